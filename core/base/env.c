@@ -1,0 +1,49 @@
+#include "base/env.h"
+
+#include "base/platform.h"
+
+#include <stdlib.h>
+
+enum { DEFAULT_MEMORY = 256 << 20, DEFAULT_CACHE = 64 << 20, MOST_DEFAULT_THREADS = 8 };
+
+ice_env *ice_env_new(void)
+{
+    ice_env *env = calloc(1, sizeof *env);
+    if (!env)
+        return NULL;
+    unsigned cores = ice_cpu_count();
+    env->settings.threads = ICE_MIN(cores, MOST_DEFAULT_THREADS);
+    env->settings.memory = DEFAULT_MEMORY;
+    env->settings.cache = DEFAULT_CACHE;
+    env->settings.pushdown = 1;
+    env->settings.network = 1;
+    env->cache = ice_cache_new();
+    if (!env->cache) {
+        free(env);
+        return NULL;
+    }
+    return env;
+}
+
+void ice_env_free(ice_env *env)
+{
+    if (!env)
+        return;
+    ice_cache_free(env->cache);
+    ice_release(env->network);
+    ice_props_free(&env->properties);
+    free(env);
+}
+
+int64_t ice_now_ms(ice_ctx *ctx)
+{
+    const ice_hooks *hooks = &ctx->env->hooks;
+    return hooks->now_ms && !ctx->is_worker ? hooks->now_ms(hooks->host) : ice_wall_clock_ms();
+}
+
+void ice_report_progress(ice_ctx *ctx, const ice_progress *progress)
+{
+    const ice_hooks *hooks = &ctx->env->hooks;
+    if (hooks->progress && !ctx->is_worker)
+        hooks->progress(hooks->host, progress);
+}

@@ -1,0 +1,61 @@
+/* base/env.h: what one connection shares with all its threads: settings, the cache and the host's hooks. */
+#ifndef ICE_BASE_ENV_H
+#define ICE_BASE_ENV_H
+
+#include "base/cache.h"
+#include "base/props.h"
+
+/* The host may change these while a scan runs, hence atomic. */
+typedef struct {
+    _Atomic int64_t threads;   /* for computing, the caller's included */
+    _Atomic int64_t memory;    /* bytes that one scan or write may buffer before it spills */
+    _Atomic int64_t cache;     /* bytes of parsed metadata, footers and pages */
+    _Atomic int64_t pushdown;  /* the rest are 0 or 1 */
+    _Atomic int64_t read_only; /* core/io refuses every change to storage */
+    _Atomic int64_t network;   /* 0: core/io refuses every request */
+} ice_settings;
+
+typedef enum { ICE_FAULT_ALLOC, ICE_FAULT_IO, ICE_FAULT_CANCEL } ice_fault_point;
+
+/* How far a long operation has come. A total is 0 when unknown. */
+typedef struct {
+    const char *operation;
+    uint64_t files, files_total, bytes, rows;
+    bool finished;
+} ice_progress;
+
+/* Each may be NULL. Only `fault` is called from worker threads. */
+typedef struct {
+    void *host;
+    bool (*interrupted)(void *host);
+    int64_t (*now_ms)(void *host);
+    void (*progress)(void *host, const ice_progress *progress);
+    void *fault_state;
+    bool (*fault)(void *fault_state, ice_fault_point point); /* true makes the step fail; for tests */
+} ice_hooks;
+
+struct ice_env {
+    ice_settings settings;
+    ice_props properties; /* storage properties such as `s3.endpoint`; the host's thread only */
+    ice_hooks hooks;
+    ice_cache *cache;
+    ice_shared *_Atomic network; /* connections kept by core/io, which sets this at first use */
+};
+
+/* NULL when out of memory. */
+ice_env *ice_env_new(void);
+void ice_env_free(ice_env *env);
+
+/* Milliseconds since 1970, for timestamps in metadata. */
+int64_t ice_now_ms(ice_ctx *ctx);
+
+/* Tells the host, when called on its thread. */
+void ice_report_progress(ice_ctx *ctx, const ice_progress *progress);
+
+static inline bool ice_fault(ice_ctx *ctx, ice_fault_point point)
+{
+    const ice_hooks *hooks = &ctx->env->hooks;
+    return hooks->fault && hooks->fault(hooks->fault_state, point);
+}
+
+#endif
