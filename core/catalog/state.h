@@ -1,0 +1,35 @@
+/* catalog/state.h: a table as it was at one moment: its metadata, and the way to its files. Immutable; any thread.
+ *
+ * Metadata and manifests hold recorded paths. A table may have been moved since, so every one of them goes through
+ * ice_state_resolve before storage sees it. New files are recorded under the recorded location too, which keeps a
+ * moved table of one piece, and so land under the place where it was found. */
+#ifndef ICE_CATALOG_STATE_H
+#define ICE_CATALOG_STATE_H
+
+#include "io/io.h"
+#include "meta/meta.h"
+
+/* Shared: drop it with ice_release. */
+typedef struct {
+    ice_shared shared;
+    const ice_meta *meta;
+    ice_io *io;
+    const char *metadata_path; /* where this version's file really is */
+    const char *root;          /* where the table's folder really is, in normal spelling */
+    bool moved;                /* `root` is not the recorded location */
+} ice_state;
+
+/* Where a recorded path really is, in normal spelling. Two spellings of one file give the same text, so this also
+ * serves to compare paths. NULL means ICE_NOMEM. */
+ICE_CHECKED char *ice_state_resolve(ice_ctx *ctx, const ice_state *state, ice_arena *arena, const char *recorded);
+
+typedef enum { ICE_DATA_FOLDER, ICE_METADATA_FOLDER } ice_folder_kind;
+
+/* The folder to record new files under, honouring write.data.path and write.metadata.path unless the table was moved
+ * and they point outside it. NULL means ICE_NOMEM. */
+ICE_CHECKED char *ice_state_folder(ice_ctx *ctx, const ice_state *state, ice_arena *arena, ice_folder_kind kind);
+
+/* Whether a resolved path lies in the table's own folders, with no `..` on the way. Nothing else may be deleted. */
+ICE_CHECKED ice_rc ice_state_owns(ice_ctx *ctx, const ice_state *state, const char *resolved, bool *out);
+
+#endif

@@ -1,0 +1,42 @@
+/* codec/compress.h: every compression scheme of Parquet, Avro, Puffin and metadata files. Any thread. */
+#ifndef ICE_CODEC_COMPRESS_H
+#define ICE_CODEC_COMPRESS_H
+
+#include "base/buf.h"
+
+typedef enum {
+    ICE_CODEC_NONE,
+    ICE_CODEC_ZSTD,
+    ICE_CODEC_SNAPPY,  /* raw */
+    ICE_CODEC_GZIP,    /* one member or several */
+    ICE_CODEC_DEFLATE, /* raw */
+    ICE_CODEC_LZ4_RAW,
+    ICE_CODEC_LZ4, /* read: Hadoop's framing, the LZ4 frame or a raw block; written: Hadoop's framing */
+    ICE_CODEC_BROTLI,
+    ICE_CODEC_XZ,
+    ICE_CODEC_BZIP2
+} ice_codec;
+
+#define ICE_DEFAULT_LEVEL INT32_MIN
+
+/* The libraries' working memory, made at first use and kept between calls. Starts as { 0 }; one thread at a time. */
+typedef struct {
+    void *zstd_in, *zstd_out, *deflate_in, *deflate_out;
+    int deflate_level;
+} ice_codec_state;
+
+/* The output has to be exactly `out_len` bytes. */
+ICE_CHECKED ice_rc ice_decompress(ice_ctx *ctx, ice_codec_state *state, ice_codec codec, ice_slice in, uint8_t *out,
+                                  size_t out_len);
+
+/* For an unknown length. Appends to `out`; ICE_LIMIT past `limit` bytes. */
+ICE_CHECKED ice_rc ice_decompress_all(ice_ctx *ctx, ice_codec_state *state, ice_codec codec, ice_slice in, size_t limit,
+                                      ice_buf *out);
+
+/* Appends to `out`. */
+ICE_CHECKED ice_rc ice_compress(ice_ctx *ctx, ice_codec_state *state, ice_codec codec, int32_t level, ice_slice in,
+                                ice_buf *out);
+
+void ice_codec_state_free(ice_codec_state *state);
+
+#endif

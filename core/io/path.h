@@ -1,0 +1,31 @@
+/* io/path.h: the spelling of locations. No I/O, apart from asking for the working directory. */
+#ifndef ICE_IO_PATH_H
+#define ICE_IO_PATH_H
+
+#include "base/arena.h"
+
+/* Whether it is a plain path or a file: URI. */
+bool ice_path_is_local(const char *path);
+
+/* The plain path inside a local location: skips `file:`, `file://` or `file://localhost`. */
+const char *ice_path_plain(const char *path);
+
+/* What follows the last slash. */
+const char *ice_path_name(const char *path);
+
+/* The functions below return NULL when out of memory. */
+
+/* One spelling for each place: no `file:`, `s3:` for `s3a:` and `s3n:`, no trailing slash; in a local path also no `.`
+ * segment and no doubled slash. */
+ICE_CHECKED char *ice_path_normal(ice_ctx *ctx, ice_arena *arena, const char *path);
+
+ICE_CHECKED char *ice_path_join(ice_ctx *ctx, ice_arena *arena, const char *folder, const char *rest);
+ICE_CHECKED char *ice_path_parent(ice_ctx *ctx, ice_arena *arena, const char *path);
+
+/* The normal spelling, with a relative path started at `base`, or at the working directory when that is NULL. */
+ICE_CHECKED ice_rc ice_path_absolute(ice_ctx *ctx, ice_arena *arena, const char *base, const char *path, char **out);
+
+/* For two normal spellings: the part of `path` below `folder`, without a leading slash, or NULL if it is not there. */
+const char *ice_path_below(const char *folder, const char *path);
+
+#endif

@@ -1,0 +1,74 @@
+/* manifest/entry.h: the rows of manifest lists and manifests. Optional numbers are ICE_ABSENT; paths are recorded. */
+#ifndef ICE_MANIFEST_ENTRY_H
+#define ICE_MANIFEST_ENTRY_H
+
+#include "column/metrics.h"
+#include "format/format.h"
+#include "meta/meta.h"
+
+typedef enum { ICE_UNKNOWN_FLAG = -1, ICE_NO, ICE_YES } ice_flag;
+
+/* The values of one partition field in a manifest. */
+typedef struct {
+    ice_flag contains_null, contains_nan;
+    ice_slice lower, upper; /* `ptr` is NULL when absent */
+} ice_field_summary;
+
+typedef struct {
+    const char *path;
+    int64_t length; /* a hint */
+    int32_t spec_id;
+    bool holds_deletes;
+    int64_t sequence_number, min_sequence_number; /* 0 in v1 */
+    int64_t added_snapshot_id;
+    int64_t added_files, existing_files, deleted_files, added_rows, existing_rows, deleted_rows;
+    int64_t first_row_id;
+    const ice_field_summary *summaries; /* by the spec's fields; NULL when absent or of another count */
+    uint32_t summary_count;
+    ice_slice key_metadata;
+} ice_manifest;
+
+typedef enum { ICE_DATA, ICE_POSITION_DELETES, ICE_EQUALITY_DELETES } ice_content;
+typedef enum { ICE_EXISTING, ICE_ADDED, ICE_DELETED } ice_entry_status;
+
+/* A data or delete file. Reading fills in what it inherits from its manifest; writing leaves an absent snapshot id,
+ * sequence number or first row id to be inherited. */
+typedef struct {
+    ice_entry_status status;
+    int64_t snapshot_id, data_sequence, file_sequence;
+
+    ice_content content;
+    ice_file_format format;
+    const char *path;
+    const ice_spec *spec;
+    const ice_value *partition; /* by the spec's fields, in their types */
+    int64_t rows;
+    int64_t size;                  /* a hint */
+    const ice_column_stats *stats; /* by ascending field id */
+    size_t stat_count;
+    const int64_t *split_offsets;
+    size_t split_count;
+    const int32_t *equality_ids;
+    size_t equality_count;
+    int64_t sort_order_id, first_row_id;
+    const char *referenced_data_file; /* may be NULL */
+    int64_t content_offset, content_size;
+    ice_slice key_metadata;
+} ice_entry;
+
+/* An added data file with every optional part absent. */
+ice_entry ice_entry_blank(void);
+
+/* Everything but `spec`, which stays with its metadata. */
+ICE_CHECKED ice_rc ice_entry_copy(ice_ctx *ctx, ice_arena *arena, const ice_entry *entry, ice_entry *out);
+
+/* NULL when there are none. */
+const ice_column_stats *ice_entry_stats(const ice_entry *entry, int32_t field_id);
+
+/* Appends bytes that are equal exactly for entries of the same spec and partition. */
+void ice_entry_partition_key(ice_ctx *ctx, const ice_entry *entry, ice_buf *out);
+
+/* Appends the partition as a JSON object by field name, and checks the buffer. */
+ICE_CHECKED ice_rc ice_entry_partition_json(ice_ctx *ctx, const ice_entry *entry, ice_buf *out);
+
+#endif

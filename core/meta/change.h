@@ -1,0 +1,51 @@
+/* meta/change.h: a change to table metadata, as the REST protocol's requirements and updates. No I/O.
+ *
+ * Like an ice_buf, a change that ran out of memory stays failed, and applying or committing it says so. */
+#ifndef ICE_META_CHANGE_H
+#define ICE_META_CHANGE_H
+
+#include "meta/meta.h"
+
+/* Starts as { 0 }. */
+typedef struct {
+    json_t *requirements, *updates; /* arrays, or NULL while empty */
+    bool failed;
+} ice_change;
+
+void ice_change_free(ice_change *change);
+
+/* Any requirement or update in the protocol's JSON. Both take over the reference; NULL fails the change. */
+void ice_change_require(ice_change *change, json_t *requirement);
+void ice_change_update(ice_change *change, json_t *update);
+
+/* Each of these adds the updates, and the requirements on `base`, that Java's UpdateRequirements would. Ids of new
+ * schemas, specs and orders are assigned here, reusing that of an equal one. */
+void ice_change_set_schema(ice_ctx *ctx, ice_change *change, const ice_meta *base, const ice_schema *schema);
+void ice_change_set_spec(ice_ctx *ctx, ice_change *change, const ice_meta *base, const ice_spec *spec);
+void ice_change_set_sort_order(ice_ctx *ctx, ice_change *change, const ice_meta *base, const ice_sort_order *order);
+void ice_change_set_property(ice_change *change, const ice_meta *base, const char *key, const char *value_or_null);
+void ice_change_set_format_version(ice_change *change, const ice_meta *base, int version);
+void ice_change_set_location(ice_change *change, const ice_meta *base, const char *location);
+void ice_change_add_snapshot(ice_change *change, const ice_meta *base, const ice_snapshot *snapshot);
+void ice_change_remove_snapshots(ice_change *change, const ice_meta *base, const int64_t *ids, size_t count);
+void ice_change_set_ref(ice_change *change, const ice_meta *base, const ice_ref *ref);
+void ice_change_remove_ref(ice_change *change, const ice_meta *base, const char *name);
+
+/* Checks the requirements, giving ICE_CONFLICT, and applies the updates. `base` is NULL for a new table. `base_path`
+ * goes into the metadata log, unless it is NULL. */
+ICE_CHECKED ice_rc ice_change_apply(ice_ctx *ctx, const ice_change *change, const ice_meta *base, const char *base_path,
+                                    ice_meta **out);
+
+/* A table to be created. Field ids are already assigned. */
+typedef struct {
+    int format_version;
+    ice_schema schema;
+    ice_spec spec;
+    ice_sort_order sort_order;
+    const ice_props *properties;
+} ice_table_def;
+
+/* The change that creates it. */
+void ice_change_create(ice_ctx *ctx, ice_change *change, const ice_table_def *def, const char *location);
+
+#endif

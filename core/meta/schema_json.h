@@ -1,0 +1,20 @@
+/* meta/schema_json.h: schemas, partition specs, sort orders and name mappings to and from the spec's JSON. */
+#ifndef ICE_META_SCHEMA_JSON_H
+#define ICE_META_SCHEMA_JSON_H
+
+#include "meta/meta.h"
+
+ICE_CHECKED ice_rc ice_schema_from_json(ice_ctx *ctx, ice_arena *arena, const json_t *json, ice_schema *out);
+
+/* Each returns a new reference, or NULL for ICE_NOMEM. */
+ICE_CHECKED json_t *ice_schema_to_json(ice_ctx *ctx, const ice_schema *schema);
+ICE_CHECKED json_t *ice_spec_to_json(ice_ctx *ctx, const ice_spec *spec);
+ICE_CHECKED json_t *ice_sort_order_to_json(ice_ctx *ctx, const ice_sort_order *order);
+
+/* The mapping for `schema`, keeping the names that `earlier`, which may be NULL, has for its fields. */
+ICE_CHECKED json_t *ice_name_mapping_to_json(ice_ctx *ctx, const ice_type *schema, const ice_name_mapping *earlier);
+
+/* Appends compact JSON text, and checks the buffer. */
+ICE_CHECKED ice_rc ice_json_dump(ice_ctx *ctx, const json_t *json, ice_buf *out);
+
+#endif
