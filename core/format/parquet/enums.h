@@ -1,0 +1,121 @@
+/* parquet/enums.h: the numbers that parquet.thrift and Thrift's compact protocol assign. */
+#ifndef ICE_PARQUET_ENUMS_H
+#define ICE_PARQUET_ENUMS_H
+
+#define ICE_PQ_MAGIC "PAR1"
+#define ICE_PQ_ENCRYPTED_MAGIC "PARE"
+
+enum { ICE_PQ_MAGIC_BYTES = 4, ICE_PQ_TRAILER_BYTES = 8 }; /* the trailer: the footer's length, then the magic */
+
+/* A boolean field keeps its value in its wire type. */
+typedef enum {
+    ICE_THRIFT_STOP,
+    ICE_THRIFT_TRUE,
+    ICE_THRIFT_FALSE,
+    ICE_THRIFT_I8,
+    ICE_THRIFT_I16,
+    ICE_THRIFT_I32,
+    ICE_THRIFT_I64,
+    ICE_THRIFT_DOUBLE,
+    ICE_THRIFT_BINARY,
+    ICE_THRIFT_LIST,
+    ICE_THRIFT_SET,
+    ICE_THRIFT_MAP,
+    ICE_THRIFT_STRUCT,
+    ICE_THRIFT_UUID
+} ice_thrift_type;
+
+typedef enum {
+    ICE_PQ_BOOLEAN,
+    ICE_PQ_INT32,
+    ICE_PQ_INT64,
+    ICE_PQ_INT96,
+    ICE_PQ_FLOAT,
+    ICE_PQ_DOUBLE,
+    ICE_PQ_BYTE_ARRAY,
+    ICE_PQ_FIXED_LEN_BYTE_ARRAY
+} ice_pq_physical;
+
+typedef enum { ICE_PQ_REQUIRED, ICE_PQ_OPTIONAL, ICE_PQ_REPEATED } ice_pq_repetition;
+
+typedef enum {
+    ICE_PQ_CONVERTED_UTF8,
+    ICE_PQ_CONVERTED_MAP,
+    ICE_PQ_CONVERTED_MAP_KEY_VALUE,
+    ICE_PQ_CONVERTED_LIST,
+    ICE_PQ_CONVERTED_ENUM,
+    ICE_PQ_CONVERTED_DECIMAL,
+    ICE_PQ_CONVERTED_DATE,
+    ICE_PQ_CONVERTED_TIME_MILLIS,
+    ICE_PQ_CONVERTED_TIME_MICROS,
+    ICE_PQ_CONVERTED_TIMESTAMP_MILLIS,
+    ICE_PQ_CONVERTED_TIMESTAMP_MICROS,
+    ICE_PQ_CONVERTED_UINT_8,
+    ICE_PQ_CONVERTED_UINT_16,
+    ICE_PQ_CONVERTED_UINT_32,
+    ICE_PQ_CONVERTED_UINT_64,
+    ICE_PQ_CONVERTED_INT_8,
+    ICE_PQ_CONVERTED_INT_16,
+    ICE_PQ_CONVERTED_INT_32,
+    ICE_PQ_CONVERTED_INT_64,
+    ICE_PQ_CONVERTED_JSON,
+    ICE_PQ_CONVERTED_BSON,
+    ICE_PQ_CONVERTED_INTERVAL
+} ice_pq_converted;
+
+/* The field ids of the LogicalType union. */
+typedef enum {
+    ICE_PQ_LOGICAL_NONE,
+    ICE_PQ_LOGICAL_STRING,
+    ICE_PQ_LOGICAL_MAP,
+    ICE_PQ_LOGICAL_LIST,
+    ICE_PQ_LOGICAL_ENUM,
+    ICE_PQ_LOGICAL_DECIMAL,
+    ICE_PQ_LOGICAL_DATE,
+    ICE_PQ_LOGICAL_TIME,
+    ICE_PQ_LOGICAL_TIMESTAMP,
+    ICE_PQ_LOGICAL_INTERVAL, /* reserved: files spell it as a converted type */
+    ICE_PQ_LOGICAL_INTEGER,
+    ICE_PQ_LOGICAL_UNKNOWN,
+    ICE_PQ_LOGICAL_JSON,
+    ICE_PQ_LOGICAL_BSON,
+    ICE_PQ_LOGICAL_UUID,
+    ICE_PQ_LOGICAL_FLOAT16,
+    ICE_PQ_LOGICAL_VARIANT,
+    ICE_PQ_LOGICAL_GEOMETRY,
+    ICE_PQ_LOGICAL_GEOGRAPHY
+} ice_pq_logical;
+
+/* The field ids of the TimeUnit and ColumnOrder unions. */
+typedef enum { ICE_PQ_MILLIS = 1, ICE_PQ_MICROS, ICE_PQ_NANOS } ice_pq_time_unit;
+typedef enum { ICE_PQ_ORDER_NONE, ICE_PQ_ORDER_TYPE, ICE_PQ_ORDER_IEEE_754, ICE_PQ_ORDER_INT96 } ice_pq_column_order;
+
+typedef enum {
+    ICE_PQ_PLAIN,
+    ICE_PQ_PLAIN_DICTIONARY = 2,
+    ICE_PQ_RLE,
+    ICE_PQ_BIT_PACKED,
+    ICE_PQ_DELTA_BINARY_PACKED,
+    ICE_PQ_DELTA_LENGTH_BYTE_ARRAY,
+    ICE_PQ_DELTA_BYTE_ARRAY,
+    ICE_PQ_RLE_DICTIONARY,
+    ICE_PQ_BYTE_STREAM_SPLIT,
+    ICE_PQ_ALP
+} ice_pq_encoding;
+
+typedef enum {
+    ICE_PQ_UNCOMPRESSED,
+    ICE_PQ_SNAPPY,
+    ICE_PQ_GZIP,
+    ICE_PQ_LZO,
+    ICE_PQ_BROTLI,
+    ICE_PQ_LZ4,
+    ICE_PQ_ZSTD,
+    ICE_PQ_LZ4_RAW
+} ice_pq_codec;
+
+typedef enum { ICE_PQ_DATA_PAGE, ICE_PQ_INDEX_PAGE, ICE_PQ_DICTIONARY_PAGE, ICE_PQ_DATA_PAGE_V2 } ice_pq_page_type;
+
+typedef enum { ICE_PQ_UNORDERED, ICE_PQ_ASCENDING, ICE_PQ_DESCENDING } ice_pq_boundary_order;
+
+#endif
