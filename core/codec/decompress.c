@@ -184,13 +184,17 @@ static outcome decode_brotli(ice_codec_state *state, ice_slice in, room *out)
 static outcome decode_xz(ice_codec_state *state, ice_slice in, room *out)
 {
     (void)state;
-    uint64_t memory = XZ_MEMORY_BYTES;
-    size_t used = 0;
-    lzma_ret result = lzma_stream_buffer_decode(&memory, LZMA_CONCATENATED, NULL, in.ptr, &used, in.len, out->ptr,
-                                                &out->len, out->capacity);
+    lzma_stream stream = { .next_in = in.ptr, .avail_in = in.len, .next_out = out->ptr, .avail_out = out->capacity };
+    lzma_ret result = lzma_stream_decoder(&stream, XZ_MEMORY_BYTES, LZMA_CONCATENATED);
+    if (result == LZMA_OK)
+        result = lzma_code(&stream, LZMA_FINISH);
+    out->len = out->capacity - stream.avail_out;
+    lzma_end(&stream);
     if (result == LZMA_MEM_ERROR)
         return NO_MEMORY;
-    return result == LZMA_OK ? DECODED : result == LZMA_BUF_ERROR ? NEEDS_ROOM : MALFORMED;
+    return result == LZMA_STREAM_END                        ? DECODED
+           : result == LZMA_OK && out->len == out->capacity ? NEEDS_ROOM
+                                                            : MALFORMED;
 }
 
 static outcome decode_bzip2(ice_codec_state *state, ice_slice in, room *out)
