@@ -6,6 +6,11 @@
 
 enum { ICE_MAX_PRECISION = 38 };
 
+static inline ice_u128 ice_magnitude(ice_i128 value)
+{
+    return value < 0 ? 0 - (ice_u128)value : (ice_u128)value;
+}
+
 /* For exponents up to ICE_MAX_PRECISION. */
 ice_i128 ice_power_of_ten(unsigned exponent);
 
@@ -17,6 +22,9 @@ bool ice_decimal_from_bytes(ice_slice bytes, ice_i128 *out);
 
 /* Writes the low `width` bytes, big-endian. */
 void ice_decimal_to_bytes(ice_i128 unscaled, size_t width, uint8_t *out);
+
+/* The fewest bytes that hold this value. */
+size_t ice_decimal_least_width(ice_i128 unscaled);
 
 /* The fewest bytes that hold every value of a precision. */
 size_t ice_decimal_width(unsigned precision);

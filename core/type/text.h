@@ -13,6 +13,9 @@ size_t ice_value_short_text(const ice_type *type, const ice_value *value, char o
 /* Appends the text of a value of any primitive type but variant. Bytes are lower-case hex. */
 void ice_value_text(ice_ctx *ctx, const ice_type *type, const ice_value *value, ice_buf *out);
 
+/* Appends a date, time or timestamp as the spec's JSON has it: `2024-03-01T10:00:00.25+00:00`. */
+void ice_value_iso_text(ice_ctx *ctx, const ice_type *type, const ice_value *value, ice_buf *out);
+
 /* The three below convert a user's value when that loses nothing, except that a double rounds to a float or to a
  * decimal's scale. Otherwise they give ICE_INVALID, naming the value, the type and the reason. Text may have spaces
  * around it, and is null when empty, for every type but string and binary. Bytes are borrowed from `text` when they
@@ -30,7 +33,21 @@ ICE_CHECKED ice_rc ice_value_from_blob(ice_ctx *ctx, const ice_type *type, ice_s
 /* The whole text as the nearest double. */
 bool ice_parse_double(ice_slice text, double *out);
 
+/* 32 hex digits in either case, with the usual hyphens or none. */
+bool ice_parse_uuid(ice_slice text, uint8_t out[ICE_UUID_BYTES]);
+
+enum { ICE_FIRST_SURROGATE = 0xd800, ICE_LAST_SURROGATE = 0xdfff, ICE_LAST_CODE_POINT = 0x10ffff };
+
+static inline bool ice_is_surrogate(uint32_t code_point)
+{
+    return code_point >= ICE_FIRST_SURROGATE && code_point <= ICE_LAST_SURROGATE;
+}
+
 bool ice_is_utf8(ice_slice text);
+
+/* Both return the bytes of one code point. Decoding takes a text that is not empty, and gives 0 if it is malformed. */
+size_t ice_utf8_decode(ice_slice text, uint32_t *out);
+size_t ice_utf8_encode(uint32_t code_point, uint8_t out[4]);
 
 /* The bytes that the first `characters` code points take. */
 size_t ice_utf8_prefix(ice_slice text, size_t characters);

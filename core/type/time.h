@@ -6,10 +6,16 @@
 
 #define ICE_MICROS_PER_DAY INT64_C(86400000000)
 #define ICE_NANOS_PER_DAY INT64_C(86400000000000)
+#define ICE_NANOS_PER_MICRO 1000
 
 static inline int64_t ice_floor_div(int64_t value, int64_t divisor)
 {
     return value / divisor - (value % divisor < 0);
+}
+
+static inline int64_t ice_floor_mod(int64_t value, int64_t divisor)
+{
+    return value % divisor + (value % divisor < 0 ? divisor : 0);
 }
 
 typedef struct {
@@ -19,6 +25,9 @@ typedef struct {
 
 ice_civil_date ice_civil_from_days(int64_t days);
 int64_t ice_days_from_civil(ice_civil_date date);
+
+/* Writes a date, time or timestamp without a NUL, and returns its end. A year outside 0000 to 9999 gets a sign. */
+char *ice_put_temporal(char *out, ice_type_id type, int64_t value);
 
 /* What a text said, moved to UTC when it had an offset. */
 typedef struct {

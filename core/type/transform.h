@@ -30,7 +30,9 @@ bool ice_transform_accepts(ice_transform transform, const ice_type *source);
 /* The type of its results. That of `day` is date. */
 ice_type ice_transform_type(ice_transform transform, const ice_type *source);
 
-/* For a source type that the transform accepts. Null gives null; bytes are borrowed from `value`. */
+/* For a source type that the transform accepts. Null gives null; bytes are borrowed from `value`. As in Java, a
+ * result that its type cannot hold wraps around: `truncate` of the very least int or long, `hour` past 245,000 years.
+ */
 ice_value ice_transform_apply(ice_transform transform, const ice_type *source, const ice_value *value);
 
 /* A result as Java's toHumanString has it, for folder names: `2024-03`, `2024-03-01-10`, `null`. Not escaped. */

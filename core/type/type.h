@@ -53,6 +53,11 @@ typedef struct {
 
 extern const ice_type_info ice_types[ICE_TYPE_COUNT];
 
+enum { ICE_UUID_BYTES = 16, ICE_EDGE_ALGORITHM_COUNT = 5 };
+
+/* How a geography's edges run, the default first. */
+extern const char *const ice_edge_algorithms[ICE_EDGE_ALGORITHM_COUNT];
+
 typedef struct ice_field ice_field;
 
 typedef struct {
@@ -99,7 +104,7 @@ void ice_type_text(ice_ctx *ctx, const ice_type *type, ice_buf *out);
 /* The same ids, names, types and required flags all the way down. */
 bool ice_type_equal(const ice_type *a, const ice_type *b);
 
-/* Whether the spec lets a column of primitive type `from` become `to`. */
+/* Whether the spec lets a column of primitive type `from` become `to`, or they are the same. */
 bool ice_type_promotes(const ice_type *from, const ice_type *to, int format_version);
 
 ICE_CHECKED ice_rc ice_type_copy(ice_ctx *ctx, ice_arena *arena, const ice_type *type, ice_type *out);

@@ -1,0 +1,189 @@
+/* The half of type/text.h that makes text. The half that reads it is convert.c. */
+#include "type/text.h"
+
+#include "type/number.h"
+#include "type/time.h"
+
+#include <math.h>
+
+enum { LEAST_POSITIONAL_EXPONENT = -3, LARGEST_POSITIONAL_EXPONENT = 16 };
+
+static char *put_hex(char *out, const uint8_t *bytes, size_t count)
+{
+    static const char digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < count; i++) {
+        *out++ = digits[bytes[i] >> 4];
+        *out++ = digits[bytes[i] & 15];
+    }
+    return out;
+}
+
+static char *put_uuid(char *out, ice_slice uuid)
+{
+    static const uint8_t starts[] = { 0, 4, 6, 8, 10, ICE_UUID_BYTES };
+    for (size_t i = 0; i + 1 < ICE_COUNT(starts) && starts[i + 1] <= uuid.len; i++) {
+        if (i)
+            *out++ = '-';
+        out = put_hex(out, uuid.ptr + starts[i], starts[i + 1] - starts[i]);
+    }
+    return out;
+}
+
+static char *put_double(char *out, double real)
+{
+    if (!isfinite(real))
+        return stpcpy(out, isnan(real) ? "NaN" : real < 0 ? "-Inf" : "Inf");
+    char digits[ICE_REAL_DIGIT_BYTES];
+    ice_number number = ice_number_from_real(real, false, digits);
+    if (number.exponent >= LEAST_POSITIONAL_EXPONENT && number.exponent <= LARGEST_POSITIONAL_EXPONENT)
+        return ice_put_positional(out, &number);
+    int64_t exponent = number.exponent - 1;
+    number.exponent = 1;
+    out = ice_put_positional(out, &number);
+    *out++ = 'e';
+    *out++ = exponent < 0 ? '-' : '+';
+    return ice_put_digits(out, (uint64_t)(exponent < 0 ? -exponent : exponent), 2);
+}
+
+size_t ice_value_short_text(const ice_type *type, const ice_value *value, char out[ICE_TEXT_BYTES])
+{
+    const ice_type_info *info = &ice_types[type->id];
+    char *end;
+    if (info->units_per_day)
+        end = ice_put_temporal(out, type->id, value->i);
+    else if (type->id == ICE_UUID)
+        end = put_uuid(out, value->s);
+    else if (type->id == ICE_DECIMAL)
+        end = ice_put_decimal(out, value->d, type->scale);
+    else if (info->storage == ICE_F64)
+        end = put_double(out, value->f);
+    else if (type->id == ICE_BOOLEAN)
+        end = stpcpy(out, value->i ? "true" : "false");
+    else
+        end = ice_put_decimal(out, value->i, 0);
+    *end = '\0';
+    return (size_t)(end - out);
+}
+
+void ice_value_text(ice_ctx *ctx, const ice_type *type, const ice_value *value, ice_buf *out)
+{
+    if (value->null) {
+        ice_buf_text(ctx, out, "null");
+    } else if (type->id == ICE_STRING) {
+        ice_buf_add(ctx, out, value->s.ptr, value->s.len);
+    } else if (ice_storage_of(type) == ICE_BYTES && type->id != ICE_UUID) {
+        char *room = (char *)ice_buf_room(ctx, out, 2 * value->s.len);
+        if (room)
+            out->len += (size_t)(put_hex(room, value->s.ptr, value->s.len) - room);
+    } else {
+        char *room = (char *)ice_buf_room(ctx, out, ICE_TEXT_BYTES);
+        if (room)
+            out->len += ice_value_short_text(type, value, room);
+    }
+}
+
+void ice_value_iso_text(ice_ctx *ctx, const ice_type *type, const ice_value *value, ice_buf *out)
+{
+    char text[ICE_TEXT_BYTES];
+    size_t length = ice_value_short_text(type, value, text);
+    char *space = strchr(text, ' ');
+    if (space)
+        *space = 'T';
+    if (strchr(text, '.'))
+        while (text[length - 1] == '0')
+            length--;
+    ice_buf_add(ctx, out, text, length);
+    if (type->id == ICE_TIMESTAMPTZ || type->id == ICE_TIMESTAMPTZ_NS)
+        ice_buf_text(ctx, out, "+00:00");
+}
+
+static bool is_continuation(uint8_t byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+size_t ice_utf8_decode(ice_slice text, uint32_t *out)
+{
+    static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+    uint8_t lead = text.ptr[0];
+    *out = lead;
+    if (lead < 0x80)
+        return 1;
+    size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+    if (is_continuation(lead) || lead >= 0xf8 || length > text.len)
+        return 0;
+    *out = lead & (0x7fu >> length);
+    for (size_t i = 1; i < length; i++) {
+        if (!is_continuation(text.ptr[i]))
+            return 0;
+        *out = *out << 6 | (text.ptr[i] & 0x3f);
+    }
+    return *out >= least[length] && *out <= ICE_LAST_CODE_POINT && !ice_is_surrogate(*out) ? length : 0;
+}
+
+size_t ice_utf8_encode(uint32_t code_point, uint8_t out[4])
+{
+    size_t length = 1 + (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    for (size_t i = length - 1; i > 0; i--, code_point >>= 6)
+        out[i] = (uint8_t)(0x80 | (code_point & 0x3f));
+    out[0] = (uint8_t)(length == 1 ? code_point : 0xff00u >> length | code_point);
+    return length;
+}
+
+bool ice_is_utf8(ice_slice text)
+{
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= text.len; at += sizeof word) {
+        memcpy(&word, text.ptr + at, sizeof word);
+        if (word & UINT64_C(0x8080808080808080))
+            break;
+    }
+    while (at < text.len) {
+        uint32_t code_point;
+        size_t length =
+            text.ptr[at] < 0x80 ? 1 : ice_utf8_decode(ice_slice_of(text.ptr + at, text.len - at), &code_point);
+        if (!length)
+            return false;
+        at += length;
+    }
+    return true;
+}
+
+size_t ice_utf8_prefix(ice_slice text, size_t characters)
+{
+    if (text.len <= characters)
+        return text.len;
+    size_t at = 0;
+    for (; at < text.len; at++)
+        if (!is_continuation(text.ptr[at]) && !characters--)
+            break;
+    return at;
+}
+
+static void json_escape(ice_ctx *ctx, uint8_t byte, ice_buf *out)
+{
+    static const char letters[] = {
+        ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'
+    };
+    char text[] = "\\u00XX";
+    put_hex(text + 4, &byte, 1);
+    if (letters[byte])
+        text[1] = letters[byte];
+    ice_buf_add(ctx, out, text, letters[byte] ? 2 : sizeof text - 1);
+}
+
+void ice_json_quote(ice_ctx *ctx, ice_slice text, ice_buf *out)
+{
+    size_t start = 0;
+    ice_buf_byte(ctx, out, '"');
+    for (size_t i = 0; i < text.len; i++) {
+        if (text.ptr[i] >= ' ' && text.ptr[i] != '"' && text.ptr[i] != '\\')
+            continue;
+        ice_buf_add(ctx, out, text.ptr + start, i - start);
+        json_escape(ctx, text.ptr[i], out);
+        start = i + 1;
+    }
+    if (start < text.len)
+        ice_buf_add(ctx, out, text.ptr + start, text.len - start);
+    ice_buf_byte(ctx, out, '"');
+}
