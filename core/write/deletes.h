@@ -1,0 +1,13 @@
+/* write/deletes.h: records deleted positions: as deletion vectors from format version 3 on, and before that as a
+ * position delete file for each data file. The host's thread only. */
+#ifndef ICE_WRITE_DELETES_H
+#define ICE_WRITE_DELETES_H
+
+#include "codec/positions.h"
+#include "write/output.h"
+
+/* `positions` is by data file. None is empty, and each has all that is deleted from its file, earlier deletes too. */
+ICE_CHECKED ice_rc ice_write_deletes(ice_ctx *ctx, ice_output *output, const ice_entry_list *data_files,
+                                     const ice_positions *positions);
+
+#endif

@@ -1,0 +1,34 @@
+/* write/runs.h: the rows of one partition in a spill file, as runs of blocks, and the merge of sorted runs. One thread
+ * at a time, while other threads use other runs in the same file. */
+#ifndef ICE_WRITE_RUNS_H
+#define ICE_WRITE_RUNS_H
+
+#include "io/spill.h"
+#include "write/rows.h"
+
+/* What all the runs of one file share. */
+typedef struct {
+    ice_spill *spill;
+    const ice_type *schema;
+    bool keyed;         /* each run is sorted by the last column, as bytes */
+    size_t block_bytes; /* a merge holds ICE_MERGE_WIDTH blocks */
+} ice_run_file;
+
+enum { ICE_MERGE_WIDTH = 64 };
+
+/* Starts as { file }. */
+typedef struct {
+    const ice_run_file *file;
+    struct ice_run_block *blocks;
+    size_t count, capacity;
+    uint32_t run; /* the number of the one being written */
+} ice_runs;
+
+/* A sink that makes each batch of flat vectors a block of a new run. */
+ice_row_sink ice_runs_start(ice_runs *runs);
+
+/* Hands over all the rows: in order of their keys if they have any, and otherwise as they came. Call it once. */
+ICE_CHECKED ice_rc ice_runs_read(ice_ctx *ctx, ice_runs *runs, ice_row_sink sink);
+void ice_runs_free(ice_runs *runs);
+
+#endif

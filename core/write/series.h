@@ -1,0 +1,31 @@
+/* write/series.h: the files of one partition, each ended when it reaches a target size. One thread at a time. */
+#ifndef ICE_WRITE_SERIES_H
+#define ICE_WRITE_SERIES_H
+
+#include "format/writer.h"
+#include "write/output.h"
+
+/* The caller sets the first four and zeroes the rest. It must stay put while a file is open. */
+typedef struct {
+    ice_output *output;
+    ice_write_spec spec;
+    ice_entry file; /* what the files have in common: content, format, partition and so on */
+    int64_t target_size;
+
+    ice_writer *writer;
+    const char *resolved;
+    ice_arena arena;
+} ice_series;
+
+ICE_CHECKED ice_rc ice_series_write(ice_ctx *ctx, ice_series *series, const ice_vector *columns, uint32_t count);
+
+/* Hands the open file, if there is one, to the output. */
+ICE_CHECKED ice_rc ice_series_finish(ice_ctx *ctx, ice_series *series);
+
+/* Removes a file that is still open. */
+void ice_series_close(ice_ctx *ctx, ice_series *series);
+
+/* The format that the table's properties choose for new data or position delete files. */
+ICE_CHECKED ice_rc ice_series_format(ice_ctx *ctx, const ice_meta *meta, ice_content content, ice_file_format *out);
+
+#endif

@@ -1,0 +1,22 @@
+/* write/sort_key.h: a key for each row whose order as bytes is the table's sort order. */
+#ifndef ICE_WRITE_SORT_KEY_H
+#define ICE_WRITE_SORT_KEY_H
+
+#include "meta/meta.h"
+#include "write/rows.h"
+
+extern const ice_field ice_sort_key_field;
+
+typedef struct {
+    const ice_sort_order *order; /* NULL when the table has none, or one that we cannot follow */
+    ice_leaf *sources;           /* by the order's fields */
+} ice_sort_keys;
+
+/* For the current schema and sort order. */
+ICE_CHECKED ice_rc ice_sort_keys_init(ice_ctx *ctx, ice_arena *arena, const ice_meta *meta, ice_sort_keys *out);
+
+/* A flat vector of ice_sort_key_field. */
+ICE_CHECKED ice_rc ice_sort_keys_make(ice_ctx *ctx, ice_arena *arena, const ice_sort_keys *keys,
+                                      const ice_vector *columns, uint32_t count, ice_vector *out);
+
+#endif

@@ -1,0 +1,206 @@
+#include "write/sorter.h"
+
+#include "base/alloc.h"
+#include "base/workers.h"
+#include "write/runs.h"
+
+/* The largest buffer keeps row and element counts well inside what a builder can hold. */
+enum { LARGEST_BUFFER = 256 << 20, SMALLEST_BLOCK = 4 << 10, LARGEST_BLOCK = 4 << 20 };
+
+typedef struct {
+    int64_t rows;          /* in all */
+    uint32_t first, count; /* the buffered ones, in `order` */
+    ice_runs runs;
+} row_group;
+
+struct ice_sorter {
+    ice_run_file file; /* `spill` is NULL while everything fits */
+    size_t memory;
+    row_group *groups;
+    size_t group_count, group_capacity;
+
+    ice_rows buffer;
+    uint32_t *group_of; /* by buffered row */
+    size_t group_of_capacity;
+
+    /* Set by `arrange`. */
+    ice_vector *columns;
+    uint32_t *order; /* the buffered rows, group by group */
+    uint32_t batch_rows;
+    ice_arena arena;
+};
+
+/* Most comparisons end at the first twelve bytes of the keys, which are kept beside the row. */
+typedef struct {
+    uint64_t high;
+    uint32_t low, row;
+} sort_item;
+
+ice_rc ice_sorter_new(ice_ctx *ctx, const ice_type *schema, bool keyed, size_t memory, ice_sorter **out)
+{
+    ice_sorter *sorter = ice_calloc(ctx, 1, sizeof *sorter);
+    if (!sorter)
+        return ICE_NOMEM;
+    size_t block_bytes = memory / ICE_MERGE_WIDTH / ice_thread_budget(ctx);
+    block_bytes = ICE_MIN(block_bytes, LARGEST_BLOCK);
+    sorter->file = (ice_run_file){ NULL, schema, keyed, ICE_MAX(block_bytes, SMALLEST_BLOCK) };
+    sorter->memory = ICE_MIN(memory, LARGEST_BUFFER);
+    ice_rc rc = ice_rows_init(ctx, schema, &sorter->buffer);
+    if (rc) {
+        ice_sorter_free(sorter);
+        return rc;
+    }
+    *out = sorter;
+    return ICE_OK;
+}
+
+void ice_sorter_free(ice_sorter *sorter)
+{
+    if (!sorter)
+        return;
+    for (size_t i = 0; i < sorter->group_count; i++)
+        ice_runs_free(&sorter->groups[i].runs);
+    ice_spill_close(sorter->file.spill);
+    ice_rows_free(&sorter->buffer);
+    ice_arena_free(&sorter->arena);
+    ice_free(sorter->groups);
+    ice_free(sorter->group_of);
+    ice_free(sorter);
+}
+
+/* A counting sort of the buffered rows by group. */
+static ice_rc arrange(ice_ctx *ctx, ice_sorter *sorter)
+{
+    uint32_t count = sorter->buffer.count, end = 0;
+    sorter->order = ice_arena_alloc(ctx, &sorter->arena, count, sizeof *sorter->order);
+    if (!sorter->order)
+        return ICE_NOMEM;
+    for (size_t i = 0; i < sorter->group_count; i++)
+        sorter->groups[i].first = end += sorter->groups[i].count;
+    for (uint32_t row = count; row-- > 0;)
+        sorter->order[--sorter->groups[sorter->group_of[row]].first] = row;
+    size_t row_bytes = ice_rows_bytes(&sorter->buffer) / ICE_MAX(count, 1) + 1;
+    sorter->batch_rows = (uint32_t)ICE_MIN(sorter->file.block_bytes / row_bytes + 1, ICE_BATCH_ROWS);
+    return ice_rows_view(ctx, &sorter->buffer, &sorter->arena, &sorter->columns);
+}
+
+static int compare_items(const void *left, const void *right, void *argument)
+{
+    const sort_item *a = left, *b = right;
+    const ice_slice *keys = argument;
+    if (a->high != b->high)
+        return a->high < b->high ? -1 : 1;
+    if (a->low != b->low)
+        return a->low < b->low ? -1 : 1;
+    int order = ice_slice_compare(keys[a->row], keys[b->row]);
+    return order ? order : (a->row > b->row) - (a->row < b->row);
+}
+
+static ice_rc sort_rows(ice_ctx *ctx, const ice_slice *keys, uint32_t *rows, uint32_t count)
+{
+    sort_item *items = ice_malloc(ctx, count, sizeof *items);
+    if (!items)
+        return ICE_NOMEM;
+    for (uint32_t i = 0; i < count; i++) {
+        sort_item start = { 0 };
+        memcpy(&start, keys[rows[i]].ptr, ICE_MIN(keys[rows[i]].len, offsetof(sort_item, row)));
+        items[i] = (sort_item){ __builtin_bswap64(start.high), __builtin_bswap32(start.low), rows[i] };
+    }
+    qsort_r(items, count, sizeof *items, compare_items, (void *)keys);
+    for (uint32_t i = 0; i < count; i++)
+        rows[i] = items[i].row;
+    ice_free(items);
+    return ICE_OK;
+}
+
+static ice_rc read_buffered(ice_ctx *ctx, const ice_sorter *sorter, const row_group *group, ice_row_sink sink)
+{
+    uint32_t *rows = sorter->order + group->first, column_count = sorter->buffer.column_count;
+    ice_rc rc = sorter->file.keyed ? sort_rows(ctx, sorter->columns[column_count - 1].s, rows, group->count) : ICE_OK;
+    ice_arena scratch = { 0 };
+    for (uint32_t done = 0; done < group->count && !rc; done += sorter->batch_rows) {
+        uint32_t count = ICE_MIN(group->count - done, sorter->batch_rows);
+        ice_vector *columns;
+        ice_arena_reset(&scratch);
+        rc = ice_columns_take(ctx, &scratch, sorter->columns, column_count, rows + done, count, &columns);
+        if (!rc)
+            rc = sink.write(ctx, sink.argument, columns, count);
+    }
+    ice_arena_free(&scratch);
+    return rc;
+}
+
+static ice_rc spill_group(ice_ctx *ctx, void *argument, size_t index)
+{
+    ice_sorter *sorter = argument;
+    row_group *group = &sorter->groups[index];
+    ice_rc rc = group->count ? read_buffered(ctx, sorter, group, ice_runs_start(&group->runs)) : ICE_OK;
+    group->count = 0;
+    return rc;
+}
+
+static ice_rc spill_buffer(ice_ctx *ctx, ice_sorter *sorter)
+{
+    ice_rc rc = sorter->file.spill ? ICE_OK : ice_spill_open(ctx, &sorter->file.spill);
+    if (!rc)
+        rc = arrange(ctx, sorter);
+    if (!rc)
+        rc = ice_parallel_for(ctx, ice_thread_budget(ctx), sorter->group_count, spill_group, sorter);
+    ice_arena_free(&sorter->arena);
+    ice_rows_truncate(&sorter->buffer, 0);
+    return rc;
+}
+
+static ice_rc count_rows(ice_ctx *ctx, ice_sorter *sorter, const uint32_t *groups, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        if (groups[i] == sorter->group_count) {
+            ice_rc rc = ICE_RESERVE(ctx, sorter->groups, sorter->group_capacity, sorter->group_count + 1);
+            if (rc)
+                return rc;
+            sorter->groups[sorter->group_count++] = (row_group){ .runs = { .file = &sorter->file } };
+        }
+        sorter->groups[groups[i]].rows++;
+        sorter->groups[groups[i]].count++;
+    }
+    return ICE_OK;
+}
+
+ice_rc ice_sorter_add(ice_ctx *ctx, ice_sorter *sorter, const ice_vector *columns, const uint32_t *groups,
+                      uint32_t count)
+{
+    size_t before = sorter->buffer.count;
+    ice_rc rc = ICE_RESERVE(ctx, sorter->group_of, sorter->group_of_capacity, before + count);
+    if (!rc)
+        rc = count_rows(ctx, sorter, groups, count);
+    if (!rc)
+        rc = ice_rows_add(ctx, &sorter->buffer, columns, NULL, count);
+    if (rc)
+        return rc;
+    memcpy(sorter->group_of + before, groups, count * sizeof *groups);
+    /* qsort keeps a second copy of the items. */
+    size_t overhead =
+        sizeof *sorter->group_of + sizeof *sorter->order + (sorter->file.keyed ? 2 * sizeof(sort_item) : 0);
+    bool full = ice_rows_bytes(&sorter->buffer) + sorter->buffer.count * overhead >= sorter->memory;
+    return full ? spill_buffer(ctx, sorter) : ICE_OK;
+}
+
+ice_rc ice_sorter_finish(ice_ctx *ctx, ice_sorter *sorter)
+{
+    if (!sorter->file.spill)
+        return arrange(ctx, sorter);
+    ice_rc rc = spill_buffer(ctx, sorter);
+    ice_rows_free(&sorter->buffer);
+    return rc;
+}
+
+int64_t ice_sorter_rows(const ice_sorter *sorter, size_t group)
+{
+    return sorter->groups[group].rows;
+}
+
+ice_rc ice_sorter_read(ice_ctx *ctx, ice_sorter *sorter, size_t group, ice_row_sink sink)
+{
+    row_group *chosen = &sorter->groups[group];
+    return sorter->file.spill ? ice_runs_read(ctx, &chosen->runs, sink) : read_buffered(ctx, sorter, chosen, sink);
+}

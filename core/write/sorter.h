@@ -1,0 +1,25 @@
+/* write/sorter.h: gathers rows into numbered groups and sorts each, spilling what does not fit in memory. */
+#ifndef ICE_WRITE_SORTER_H
+#define ICE_WRITE_SORTER_H
+
+#include "write/rows.h"
+
+typedef struct ice_sorter ice_sorter;
+
+/* If `keyed`, the last field of `schema` holds bytes to sort by. `schema` outlives the sorter. */
+ICE_CHECKED ice_rc ice_sorter_new(ice_ctx *ctx, const ice_type *schema, bool keyed, size_t memory, ice_sorter **out);
+void ice_sorter_free(ice_sorter *sorter);
+
+/* `groups` is by row. A new group takes the next number. */
+ICE_CHECKED ice_rc ice_sorter_add(ice_ctx *ctx, ice_sorter *sorter, const ice_vector *columns, const uint32_t *groups,
+                                  uint32_t count);
+
+/* Ends the adding. */
+ICE_CHECKED ice_rc ice_sorter_finish(ice_ctx *ctx, ice_sorter *sorter);
+
+int64_t ice_sorter_rows(const ice_sorter *sorter, size_t group);
+
+/* Once for each group. Different groups may be read by different threads at once. */
+ICE_CHECKED ice_rc ice_sorter_read(ice_ctx *ctx, ice_sorter *sorter, size_t group, ice_row_sink sink);
+
+#endif

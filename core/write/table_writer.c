@@ -1,0 +1,155 @@
+/* Rows that need neither partitioning nor sorting go straight to a file. Others wait in a sorter until the end, when
+ * each partition is written whole: that is what keeps the files large and few of them open. */
+#include "write/table_writer.h"
+
+#include "base/alloc.h"
+#include "base/env.h"
+#include "base/workers.h"
+#include "write/router.h"
+#include "write/series.h"
+#include "write/sort_key.h"
+#include "write/sorter.h"
+
+#define DEFAULT_TARGET_SIZE ((int64_t)512 << 20)
+
+/* Shares of the `memory` setting. The caller's own rows may take up the rest. */
+enum { SORTER_SHARE = 4, ENCODER_SHARE = 2 };
+
+struct ice_table_writer {
+    ice_type schema, sorter_schema;
+    ice_router router;
+    ice_sort_keys keys;
+    ice_sorter *sorter; /* NULL when rows go straight to `series` */
+    ice_series series;  /* with a sorter, only the pattern for each partition's */
+    int64_t rows;
+    ice_arena arena, scratch;
+};
+
+static ice_rc set_up_series(ice_ctx *ctx, ice_table_writer *writer, ice_output *output, int64_t target_size)
+{
+    const ice_meta *meta = ice_output_state(output)->meta;
+    ice_series *series = &writer->series;
+    *series = (ice_series){ .output = output, .file = ice_entry_blank(), .target_size = target_size };
+    series->spec = (ice_write_spec){ .schema = &writer->schema,
+                                     .properties = &meta->properties,
+                                     .threads = ice_thread_budget(ctx),
+                                     .memory = (size_t)ctx->env->settings.memory / ENCODER_SHARE };
+    series->file.spec = meta->spec;
+    series->file.partition = writer->router.values;
+    series->file.sort_order_id = writer->keys.order ? writer->keys.order->id : 0;
+    ice_rc rc = ice_series_format(ctx, meta, ICE_DATA, &series->file.format);
+    if (rc || target_size)
+        return rc;
+    return ice_props_int(ctx, &meta->properties, "write.target-file-size-bytes", DEFAULT_TARGET_SIZE,
+                         &series->target_size);
+}
+
+static ice_rc set_up(ice_ctx *ctx, ice_table_writer *writer, ice_output *output, ice_table_writer_options options)
+{
+    const ice_meta *meta = ice_output_state(output)->meta;
+    const ice_field lineage[] = { ice_row_id_field, ice_last_updated_field };
+    ice_rc rc = ice_type_extend(ctx, &writer->arena, &meta->schema->root, lineage,
+                                options.lineage ? ICE_COUNT(lineage) : 0, &writer->schema);
+    if (!rc)
+        rc = ice_router_init(ctx, meta, &writer->router);
+    if (!rc)
+        rc = ice_sort_keys_init(ctx, &writer->arena, meta, &writer->keys);
+    if (!rc)
+        rc = set_up_series(ctx, writer, output, options.target_size);
+    bool keyed = writer->keys.order != NULL;
+    if (rc || (!keyed && ice_spec_is_unpartitioned(meta->spec)))
+        return rc;
+    rc = ice_type_extend(ctx, &writer->arena, &writer->schema, &ice_sort_key_field, keyed, &writer->sorter_schema);
+    if (rc)
+        return rc;
+    size_t memory = (size_t)ctx->env->settings.memory / SORTER_SHARE;
+    return ice_sorter_new(ctx, &writer->sorter_schema, keyed, memory, &writer->sorter);
+}
+
+ice_rc ice_table_writer_open(ice_ctx *ctx, ice_output *output, ice_table_writer_options options, ice_table_writer **out)
+{
+    ice_table_writer *writer = ice_calloc(ctx, 1, sizeof *writer);
+    ice_rc rc = writer ? set_up(ctx, writer, output, options) : ICE_NOMEM;
+    if (rc) {
+        ice_table_writer_close(ctx, writer);
+        return rc;
+    }
+    *out = writer;
+    return ICE_OK;
+}
+
+ice_rc ice_table_writer_write(ice_ctx *ctx, ice_table_writer *writer, const ice_vector *columns, uint32_t count)
+{
+    writer->rows += count;
+    if (!writer->sorter || !count)
+        return ice_series_write(ctx, &writer->series, columns, count);
+
+    uint32_t column_count = writer->schema.field_count;
+    ice_arena_reset(&writer->scratch);
+    uint32_t *partitions = ice_arena_alloc(ctx, &writer->scratch, count, sizeof *partitions);
+    ice_vector *keyed = ice_arena_alloc(ctx, &writer->scratch, column_count + 1, sizeof *keyed);
+    if (!partitions || !keyed)
+        return ICE_NOMEM;
+    memcpy(keyed, columns, column_count * sizeof *keyed);
+    ice_rc rc = ice_poll(ctx);
+    if (!rc)
+        rc = ice_router_route(ctx, &writer->router, columns, count, partitions);
+    if (!rc && writer->keys.order)
+        rc = ice_sort_keys_make(ctx, &writer->scratch, &writer->keys, columns, count, &keyed[column_count]);
+    return rc ? rc : ice_sorter_add(ctx, writer->sorter, keyed, partitions, count);
+}
+
+static ice_rc write_to_series(ice_ctx *ctx, void *series, const ice_vector *columns, uint32_t count)
+{
+    return ice_series_write(ctx, series, columns, count);
+}
+
+/* A partition with more than one thread's share of the rows is encoded by all of them; the others get one each. */
+static bool is_large(const ice_table_writer *writer, size_t partition)
+{
+    return ice_sorter_rows(writer->sorter, partition) > writer->rows / writer->series.spec.threads;
+}
+
+static ice_rc write_partition(ice_ctx *ctx, ice_table_writer *writer, size_t partition)
+{
+    ice_series series = writer->series;
+    series.file.partition = writer->router.partitions.entries[partition].value;
+    if (!is_large(writer, partition)) {
+        series.spec.memory /= series.spec.threads;
+        series.spec.threads = 1;
+    }
+    ice_rc rc = ice_sorter_read(ctx, writer->sorter, partition, (ice_row_sink){ write_to_series, &series });
+    if (!rc)
+        rc = ice_series_finish(ctx, &series);
+    ice_series_close(ctx, &series);
+    return rc;
+}
+
+static ice_rc write_if_small(ice_ctx *ctx, void *writer, size_t partition)
+{
+    return is_large(writer, partition) ? ICE_OK : write_partition(ctx, writer, partition);
+}
+
+ice_rc ice_table_writer_finish(ice_ctx *ctx, ice_table_writer *writer)
+{
+    if (!writer->sorter)
+        return ice_series_finish(ctx, &writer->series);
+    size_t count = writer->router.partitions.count;
+    ice_rc rc = ice_sorter_finish(ctx, writer->sorter);
+    for (size_t i = 0; i < count && !rc; i++)
+        if (is_large(writer, i))
+            rc = write_partition(ctx, writer, i);
+    return rc ? rc : ice_parallel_for(ctx, writer->series.spec.threads, count, write_if_small, writer);
+}
+
+void ice_table_writer_close(ice_ctx *ctx, ice_table_writer *writer)
+{
+    if (!writer)
+        return;
+    ice_series_close(ctx, &writer->series);
+    ice_sorter_free(writer->sorter);
+    ice_router_free(&writer->router);
+    ice_arena_free(&writer->arena);
+    ice_arena_free(&writer->scratch);
+    ice_free(writer);
+}
