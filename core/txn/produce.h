@@ -25,7 +25,7 @@ typedef struct {
      * deletes older than all data, go without being listed. */
     const ice_entry_list *removed;
 
-    /* The data files that the added deletes apply to. */
+    /* The data files that the added deletes apply to. These supersede each earlier one that names only that file. */
     const ice_entry_list *amended;
 
     /* Regroups every live entry by partition into manifests of the target size. */
