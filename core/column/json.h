@@ -11,7 +11,7 @@ ICE_CHECKED ice_rc ice_vector_json(ice_ctx *ctx, const ice_vector *vector, uint3
 ICE_CHECKED ice_rc ice_value_json(ice_ctx *ctx, const ice_type *type, const ice_value *value, ice_buf *out);
 
 /* Adds a row from JSON in that form, converting as ice_value_from_text does. A struct's missing field takes its write
- * default or null. ICE_INVALID names the place inside the value; nothing is then added. */
+ * default or null. ICE_INVALID names the place inside the value; nothing is then added. Blank text is a null. */
 ICE_CHECKED ice_rc ice_builder_add_json(ice_ctx *ctx, ice_builder *builder, ice_slice text);
 
 typedef enum { ICE_INITIAL_DEFAULT, ICE_WRITE_DEFAULT } ice_default_kind;

@@ -12,6 +12,9 @@ typedef struct {
     ice_slice lower, upper; /* the single-value binary form */
 } ice_column_stats;
 
+/* By field id, for qsort and bsearch. */
+int ice_column_stats_compare(const void *a, const void *b);
+
 typedef struct ice_metrics ice_metrics;
 
 /* `schema` is a struct. Follows the write.metadata.metrics.* properties; NULL `properties` keeps everything in full. */
@@ -21,7 +24,7 @@ ICE_CHECKED ice_rc ice_metrics_new(ice_ctx *ctx, const ice_type *schema, const i
 /* One vector for each top-level field. */
 ICE_CHECKED ice_rc ice_metrics_add(ice_ctx *ctx, ice_metrics *metrics, const ice_vector *columns);
 
-/* By ascending field id, with sizes absent. */
+/* By ascending field id, with sizes absent. For a field inside a list or map, so is all the rest. */
 ICE_CHECKED ice_rc ice_metrics_finish(ice_ctx *ctx, const ice_metrics *metrics, ice_arena *arena,
                                       ice_column_stats **out, size_t *count);
 void ice_metrics_free(ice_metrics *metrics);
@@ -31,5 +34,9 @@ void ice_metrics_free(ice_metrics *metrics);
 ice_slice ice_truncate_lower(const ice_type *type, ice_slice bound, size_t length);
 ICE_CHECKED ice_rc ice_truncate_upper(ice_ctx *ctx, ice_arena *arena, const ice_type *type, ice_slice bound,
                                       size_t length, ice_slice *out);
+
+/* A bound in the single-value binary form, shortened by one of the two above and copied into the arena. */
+ICE_CHECKED ice_rc ice_bound_bytes(ice_ctx *ctx, ice_arena *arena, const ice_type *type, const ice_value *bound,
+                                   bool is_upper, size_t length, ice_slice *out);
 
 #endif
