@@ -1,0 +1,51 @@
+/* txn/pending.h: the rows that a transaction has inserted, as a log of sealed chunks and an open tail. A row keeps its
+ * position until the log is cut back. The host's thread only. */
+#ifndef ICE_TXN_PENDING_H
+#define ICE_TXN_PENDING_H
+
+#include "meta/meta.h"
+#include "txn/chunk.h"
+
+/* The first rows of a chunk: all of them, unless a rollback cut it short. */
+typedef struct {
+    ice_chunk *chunk;
+    uint32_t count;
+} ice_extent;
+
+typedef struct {
+    ice_type schema; /* as from ice_pending_schema */
+    ice_extent *extents;
+    size_t extent_count, extent_capacity;
+    int64_t sealed; /* rows in them */
+    ice_rows tail;  /* a row is made by adding a value to each of its columns */
+    size_t resident;
+    ice_chunk_file *spill;
+    ice_buf scratch;
+    ice_arena arena;
+} ice_pending;
+
+/* The current schema's fields, and from format version 3 on ice_row_id_field, which an updated row keeps. */
+ICE_CHECKED ice_rc ice_pending_schema(ice_ctx *ctx, ice_arena *arena, const ice_meta *meta, ice_type *out);
+
+/* `meta` outlives the log. Freeing is safe after a failure, and on { 0 }. */
+ICE_CHECKED ice_rc ice_pending_init(ice_ctx *ctx, const ice_meta *meta, ice_pending *out);
+void ice_pending_free(ice_pending *pending);
+
+static inline int64_t ice_pending_count(const ice_pending *pending)
+{
+    return pending->sealed + pending->tail.count;
+}
+
+/* Counts the row that was made in the tail. After a failure it is gone. */
+ICE_CHECKED ice_rc ice_pending_end_row(ice_ctx *ctx, ice_pending *pending);
+
+/* Moves the tail, which has no half-made row, into a chunk. */
+ICE_CHECKED ice_rc ice_pending_seal(ice_ctx *ctx, ice_pending *pending);
+
+/* Drops the rows from `count` on, with any half-made one. */
+void ice_pending_truncate(ice_pending *pending, int64_t count);
+
+/* Hands over every complete row, in order. */
+ICE_CHECKED ice_rc ice_pending_read(ice_ctx *ctx, const ice_pending *pending, ice_row_sink sink);
+
+#endif

@@ -1,0 +1,24 @@
+/* txn/publish.h: turns a transaction's changes into data and delete files, and commits them. */
+#ifndef ICE_TXN_PUBLISH_H
+#define ICE_TXN_PUBLISH_H
+
+#include "catalog/table.h"
+#include "txn/keys.h"
+#include "txn/reads.h"
+
+/* All that a transaction has done. */
+typedef struct {
+    ice_table *table;
+    const char *branch; /* NULL for main */
+    ice_view base;      /* without an overlay */
+    ice_pending pending;
+    ice_deletions *deletions;
+    ice_reads reads;
+    ice_keys *keys; /* NULL until a write looks for a key */
+} ice_changes;
+
+/* `*out` is a new reference to the table afterwards. Changes that cancel out make no snapshot. On any failure but
+ * ICE_COMMIT_UNKNOWN no file is left, and the changes may be published again. */
+ICE_CHECKED ice_rc ice_publish(ice_ctx *ctx, ice_changes *changes, const ice_state **out);
+
+#endif

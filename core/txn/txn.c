@@ -1,0 +1,268 @@
+#include "txn/txn.h"
+
+#include "base/alloc.h"
+#include "txn/overlay.h"
+#include "txn/produce.h"
+#include "txn/publish.h"
+#include "txn/recall.h"
+
+typedef struct {
+    int64_t rows;
+    ice_deletions *deletions;
+    size_t reads;
+    bool torn;
+} savepoint;
+
+struct ice_txn {
+    ice_changes changes;
+    savepoint *savepoints;
+    size_t savepoint_count, savepoint_capacity;
+    const ice_overlay *overlay; /* NULL when out of date */
+    ice_recall *recall;
+    ice_row_ref old; /* what the row being made replaces; `file` is NULL for nothing */
+    bool torn;       /* a failure left a row deleted but not replaced, so only a rollback can follow */
+};
+
+ice_rc ice_txn_begin(ice_ctx *ctx, ice_table *table, const ice_state *state, const char *branch, ice_txn **out)
+{
+    ice_txn *txn = ice_calloc(ctx, 1, sizeof *txn);
+    if (!txn)
+        return ICE_NOMEM;
+    ice_changes *changes = &txn->changes;
+    changes->table = table;
+    changes->base = (ice_view){ .state = ice_retain(state), .schema = state->meta->schema };
+    ice_rc rc = ice_table_check_writable(ctx, table, state);
+    if (!rc)
+        rc = ice_branch_head(ctx, state->meta, branch, &changes->base.snapshot);
+    if (!rc)
+        rc = ice_pending_init(ctx, state->meta, &changes->pending);
+    if (!rc && branch && !(changes->branch = ice_arena_strdup(ctx, &changes->pending.arena, branch)))
+        rc = ICE_NOMEM;
+    if (rc) {
+        ice_txn_free(txn);
+        return rc;
+    }
+    *out = txn;
+    return ICE_OK;
+}
+
+static void forget_overlay(ice_txn *txn)
+{
+    if (txn->overlay)
+        ice_release(txn->overlay);
+    txn->overlay = NULL;
+}
+
+static void forget_recall(ice_txn *txn)
+{
+    ice_recall_free(txn->recall);
+    txn->recall = NULL;
+}
+
+void ice_txn_free(ice_txn *txn)
+{
+    if (!txn)
+        return;
+    forget_overlay(txn);
+    forget_recall(txn);
+    ice_txn_release(txn, 0);
+    ice_free(txn->savepoints);
+    ice_keys_free(txn->changes.keys);
+    ice_reads_free(&txn->changes.reads);
+    ice_release(txn->changes.deletions);
+    ice_pending_free(&txn->changes.pending);
+    ice_release(txn->changes.base.state);
+    ice_free(txn);
+}
+
+const ice_state *ice_txn_state(const ice_txn *txn)
+{
+    return txn->changes.base.state;
+}
+
+bool ice_txn_has_changes(const ice_txn *txn)
+{
+    return txn->changes.deletions || ice_pending_count(&txn->changes.pending);
+}
+
+ice_rc ice_txn_commit(ice_ctx *ctx, ice_txn *txn, const ice_state **out)
+{
+    if (txn->torn)
+        return ice_fail(ctx, ICE_INVALID, "a statement failed halfway, so the transaction has to be rolled back");
+    if (!ice_txn_has_changes(txn)) {
+        *out = ice_retain(ice_txn_state(txn));
+        return ICE_OK;
+    }
+    forget_recall(txn);
+    return ice_publish(ctx, &txn->changes, out);
+}
+
+ice_rc ice_txn_overlay(ice_ctx *ctx, ice_txn *txn, const ice_overlay **out)
+{
+    ice_changes *changes = &txn->changes;
+    ice_rc rc = ICE_OK;
+    if (!txn->overlay && ice_txn_has_changes(txn))
+        rc = ice_overlay_new(ctx, changes->base.state, &changes->pending, changes->deletions, &txn->overlay);
+    *out = txn->overlay;
+    return rc;
+}
+
+ice_rc ice_txn_note_read(ice_ctx *ctx, ice_txn *txn, const ice_filter *filter)
+{
+    return ice_reads_add(ctx, &txn->changes.reads, &txn->changes.base.schema->root, filter);
+}
+
+ice_rc ice_txn_savepoint(ice_ctx *ctx, ice_txn *txn, size_t depth)
+{
+    ice_changes *changes = &txn->changes;
+    if (depth < txn->savepoint_count)
+        return ICE_OK;
+    ice_rc rc = ICE_RESERVE(ctx, txn->savepoints, txn->savepoint_capacity, depth + 1);
+    if (rc)
+        return rc;
+    while (txn->savepoint_count < depth)
+        txn->savepoints[txn->savepoint_count++] = (savepoint){ 0 };
+    /* A statement begins here, so the reads of earlier ones that changed nothing no longer matter. */
+    ice_reads_truncate(&changes->reads, changes->reads.kept);
+    txn->savepoints[txn->savepoint_count++] =
+        (savepoint){ ice_pending_count(&changes->pending), ice_retain(changes->deletions), changes->reads.kept,
+                     txn->torn };
+    return ICE_OK;
+}
+
+void ice_txn_release(ice_txn *txn, size_t depth)
+{
+    while (txn->savepoint_count > depth)
+        ice_release(txn->savepoints[--txn->savepoint_count].deletions);
+}
+
+void ice_txn_rollback_to(ice_txn *txn, int depth)
+{
+    ice_changes *changes = &txn->changes;
+    savepoint target = depth >= 0 && (size_t)depth < txn->savepoint_count ? txn->savepoints[depth] : (savepoint){ 0 };
+    forget_overlay(txn);
+    forget_recall(txn);
+    ice_txn_release(txn, depth < 0 ? 0 : (size_t)depth + 1);
+    ice_release(changes->deletions);
+    changes->deletions = ice_retain(target.deletions);
+    ice_pending_truncate(&changes->pending, target.rows);
+    ice_reads_truncate(&changes->reads, target.reads);
+    if (changes->keys)
+        ice_keys_truncate(changes->keys, target.rows);
+    txn->torn = target.torn;
+}
+
+bool ice_txn_is_live(const ice_txn *txn, ice_row_ref row)
+{
+    int64_t rows = row.file->spec ? row.file->rows : ice_pending_count(&txn->changes.pending);
+    return row.position >= 0 && row.position < rows && !ice_deletions_contain(txn->changes.deletions, row);
+}
+
+/* For a row that a statement chose by scanning. */
+static ice_rc delete_chosen(ice_ctx *ctx, ice_txn *txn, ice_row_ref row, ice_deletion_cause cause)
+{
+    if (row.file->spec)
+        txn->changes.reads.kept = txn->changes.reads.count;
+    return ice_deletions_add(ctx, &txn->changes.deletions, row, cause);
+}
+
+ice_rc ice_txn_delete(ice_ctx *ctx, ice_txn *txn, ice_row_ref row)
+{
+    forget_overlay(txn);
+    return delete_chosen(ctx, txn, row, ICE_BY_DELETE);
+}
+
+/* Making an overlay seals the tail, so this cannot wait until the row is half made. */
+static ice_rc prepare_recall(ice_ctx *ctx, ice_txn *txn, ice_row_ref row)
+{
+    if (txn->recall && ice_recall_covers(txn->recall, row))
+        return ICE_OK;
+    forget_recall(txn);
+    ice_view view = txn->changes.base;
+    ice_rc rc = row.file->spec ? ICE_OK : ice_txn_overlay(ctx, txn, &view.overlay);
+    return rc ? rc : ice_recall_new(ctx, &view, &txn->changes.pending.schema, &txn->recall);
+}
+
+ice_rc ice_txn_start_row(ice_ctx *ctx, ice_txn *txn, const ice_row_ref *old, ice_builder **columns)
+{
+    txn->old = old ? *old : (ice_row_ref){ 0 };
+    *columns = txn->changes.pending.tail.columns;
+    return old ? prepare_recall(ctx, txn, *old) : ICE_OK;
+}
+
+ice_rc ice_txn_old_value(ice_ctx *ctx, ice_txn *txn, uint32_t column, const ice_vector **vector, uint32_t *index)
+{
+    return ice_recall_get(ctx, txn->recall, txn->old, column, vector, index);
+}
+
+static ice_rc add_row_id(ice_ctx *ctx, ice_txn *txn, uint32_t column)
+{
+    ice_builder *builder = &txn->changes.pending.tail.columns[column];
+    if (!txn->old.file)
+        return ice_builder_add(ctx, builder, &ICE_NULL_VALUE);
+    const ice_vector *vector;
+    uint32_t index;
+    ice_rc rc = ice_txn_old_value(ctx, txn, column, &vector, &index);
+    return rc ? rc : ice_builder_add_rows(ctx, builder, vector, &index, 1);
+}
+
+static ice_rc settle_duplicates(ice_ctx *ctx, ice_txn *txn, ice_duplicate_rule rule)
+{
+    ice_changes *changes = &txn->changes;
+    const ice_row_ref *rows;
+    size_t count;
+    ice_rc rc = ice_keys_find(ctx, changes->keys, changes->deletions, &rows, &count);
+    for (size_t i = 0; !rc && i < count; i++) {
+        const ice_row_ref *old = &txn->old;
+        if (old->file && rows[i].position == old->position && !strcmp(rows[i].file->path, old->file->path))
+            continue;
+        if (rule == ICE_REFUSE_DUPLICATES)
+            return ice_fail(ctx, ICE_EXISTS, "another row has the same key");
+        txn->torn = true;
+        rc = ice_deletions_add(ctx, &changes->deletions, rows[i], ICE_BY_UPDATE);
+    }
+    return rc;
+}
+
+static ice_rc index_key(ice_ctx *ctx, ice_txn *txn, ice_duplicate_rule rule)
+{
+    ice_changes *changes = &txn->changes;
+    bool claim = rule != ICE_ALLOW_DUPLICATES && changes->base.schema->identifier_count;
+    ice_rc rc = claim && !changes->keys ? ice_keys_new(ctx, &changes->base, &changes->pending, &changes->keys) : ICE_OK;
+    if (rc || !changes->keys)
+        return rc;
+    rc = ice_keys_take(ctx, changes->keys);
+    if (!rc && claim)
+        rc = settle_duplicates(ctx, txn, rule);
+    return rc ? rc : ice_keys_add(ctx, changes->keys, claim);
+}
+
+ice_rc ice_txn_end_row(ice_ctx *ctx, ice_txn *txn, ice_duplicate_rule rule)
+{
+    ice_pending *pending = &txn->changes.pending;
+    uint32_t own_columns = txn->changes.base.schema->root.field_count;
+    bool was_torn = txn->torn;
+    forget_overlay(txn);
+    ice_rc rc = pending->schema.field_count > own_columns ? add_row_id(ctx, txn, own_columns) : ICE_OK;
+    if (!rc)
+        rc = index_key(ctx, txn, rule);
+    if (!rc && txn->old.file) {
+        txn->torn = true;
+        rc = delete_chosen(ctx, txn, txn->old, ICE_BY_UPDATE);
+    }
+    if (!rc)
+        rc = ice_pending_end_row(ctx, pending);
+    if (rc)
+        ice_txn_abandon_row(txn);
+    else
+        txn->torn = was_torn;
+    return rc;
+}
+
+void ice_txn_abandon_row(ice_txn *txn)
+{
+    int64_t count = ice_pending_count(&txn->changes.pending);
+    ice_pending_truncate(&txn->changes.pending, count);
+    if (txn->changes.keys)
+        ice_keys_truncate(txn->changes.keys, count);
+}

@@ -1,0 +1,63 @@
+/* txn/txn.h: one transaction on one branch of a table. It writes no file until it commits, so rolling back, wholly or
+ * to a savepoint, touches only memory. The host's thread only. */
+#ifndef ICE_TXN_TXN_H
+#define ICE_TXN_TXN_H
+
+#include "catalog/table.h"
+#include "column/builder.h"
+#include "expr/predicate.h"
+#include "scan/view.h"
+#include "txn/deletions.h"
+
+typedef struct ice_txn ice_txn;
+
+/* `table` outlives the transaction. `branch` is NULL for main. Freeing it rolls it back. */
+ICE_CHECKED ice_rc ice_txn_begin(ice_ctx *ctx, ice_table *table, const ice_state *state, const char *branch,
+                                 ice_txn **out);
+void ice_txn_free(ice_txn *txn);
+
+const ice_state *ice_txn_state(const ice_txn *txn);
+bool ice_txn_has_changes(const ice_txn *txn);
+
+/* One snapshot, or none if nothing changed. `*out` is a new reference to the table afterwards. After a failure other
+ * than ICE_COMMIT_UNKNOWN the transaction is as it was; otherwise it can only be freed. */
+ICE_CHECKED ice_rc ice_txn_commit(ice_ctx *ctx, ice_txn *txn, const ice_state **out);
+
+/* Reading. */
+
+/* Borrowed until the next change, and the same object until then. NULL when there are no changes. */
+ICE_CHECKED ice_rc ice_txn_overlay(ice_ctx *ctx, ice_txn *txn, const ice_overlay **out);
+
+/* Tells of a scan, which may turn out to choose rows to change. */
+ICE_CHECKED ice_rc ice_txn_note_read(ice_ctx *ctx, ice_txn *txn, const ice_filter *filter);
+
+/* Savepoints are numbered from 0 by depth. One that was never set stands for the start of the transaction, and
+ * setting one that is already set leaves it alone. */
+ICE_CHECKED ice_rc ice_txn_savepoint(ice_ctx *ctx, ice_txn *txn, size_t depth);
+void ice_txn_release(ice_txn *txn, size_t depth);
+
+/* Keeps the savepoint. A negative depth is the start. */
+void ice_txn_rollback_to(ice_txn *txn, int depth);
+
+/* Writing. A row's `file` is a data file of the transaction's snapshot, with a spec of its state, or the overlay's
+ * pending one. */
+
+bool ice_txn_is_live(const ice_txn *txn, ice_row_ref row);
+ICE_CHECKED ice_rc ice_txn_delete(ice_ctx *ctx, ice_txn *txn, ice_row_ref row);
+
+/* Starts a row, which replaces the live row `old` unless that is NULL. The caller adds one value to each of `*columns`,
+ * a builder for each top-level field of the current schema, and then ends or abandons the row. */
+ICE_CHECKED ice_rc ice_txn_start_row(ice_ctx *ctx, ice_txn *txn, const ice_row_ref *old, ice_builder **columns);
+
+/* A value of the row being replaced: row `*index` of `*vector`. */
+ICE_CHECKED ice_rc ice_txn_old_value(ice_ctx *ctx, ice_txn *txn, uint32_t column, const ice_vector **vector,
+                                     uint32_t *index);
+
+/* What to do when other rows have the same values in the identifier fields, if the table has any. */
+typedef enum { ICE_ALLOW_DUPLICATES, ICE_REPLACE_DUPLICATES, ICE_REFUSE_DUPLICATES } ice_duplicate_rule;
+
+/* ICE_EXISTS for a refused duplicate. Any failure abandons the row. */
+ICE_CHECKED ice_rc ice_txn_end_row(ice_ctx *ctx, ice_txn *txn, ice_duplicate_rule rule);
+void ice_txn_abandon_row(ice_txn *txn);
+
+#endif
