@@ -13,6 +13,14 @@ const char *ice_path_plain(const char *path);
 /* What follows the last slash. */
 const char *ice_path_name(const char *path);
 
+/* The three parts of `scheme://authority/rest`. The rest keeps its slash, and is the whole of a plain path. */
+ice_slice ice_path_scheme(const char *path);
+ice_slice ice_path_authority(const char *path);
+const char *ice_path_rest(const char *path);
+
+/* Whether a segment is `..`. The normal spelling keeps those, so a path "below" a folder may still lead out of it. */
+bool ice_path_climbs(const char *path);
+
 /* The functions below return NULL when out of memory. */
 
 /* One spelling for each place: no `file:`, `s3:` for `s3a:` and `s3n:`, no trailing slash; in a local path also no `.`

@@ -1,0 +1,95 @@
+/* io/backend.h: what each kind of storage supplies, and the objects that it shares with the front.
+ *
+ * The front (io.c, file.c, sink.c) picks the back end, applies the settings and the fault hook, counts, and puts the
+ * path before each message. A back end only moves bytes. Private to core/io. */
+#ifndef ICE_IO_BACKEND_H
+#define ICE_IO_BACKEND_H
+
+#include "base/map.h"
+#include "io/io.h"
+
+#include <pthread.h>
+
+typedef struct ice_backend ice_backend;
+
+struct ice_io {
+    ice_shared shared;
+    char *home;
+    ice_props properties;
+    pthread_mutex_t lock; /* guards the rest */
+    ice_map unsynced;     /* local files and folders that ice_io_sync has yet to make durable */
+};
+
+struct ice_file {
+    const ice_backend *backend;
+    ice_io *io;
+    char *path, *identity;
+    _Atomic int64_t size; /* ICE_ABSENT until storage has said */
+    int64_t size_hint;
+    int descriptor; /* of a local file, or -1 */
+};
+
+struct ice_sink {
+    const ice_backend *backend;
+    ice_io *io;
+    char *path;
+    ice_buf pending;
+    size_t piece_bytes; /* `pending` goes to the back end once it is this long */
+    int64_t size, sent; /* written by the caller, and taken by the back end */
+    bool started;       /* set by the back end once storage holds something that `abort` would have to remove */
+    bool finished, failed;
+};
+
+/* One read. A negative offset asks for the last `len` bytes. */
+typedef struct {
+    int64_t offset;
+    size_t len;
+    uint8_t *bytes; /* room for `len` */
+    size_t got;     /* less than `len` only at the end of the file */
+} ice_fetch;
+
+typedef struct {
+    const char *folder;
+    ice_list_mode mode;
+    ice_rc (*visit)(ice_ctx *ctx, void *argument, const ice_file_info *info);
+    void *argument;
+} ice_listing;
+
+struct ice_backend {
+    /* Sets `identity`. */
+    ice_rc (*open)(ice_ctx *ctx, ice_file *file);
+    void (*close)(ice_file *file);
+    /* Leaves the file's `size` known. */
+    ice_rc (*fetch)(ice_ctx *ctx, ice_file *file, ice_fetch *fetch);
+    ice_rc (*get)(ice_ctx *ctx, ice_io *io, const char *path, size_t limit, ice_buf *out);
+    ice_rc (*stat)(ice_ctx *ctx, ice_io *io, const char *path, ice_file_info *out);
+    ice_rc (*list)(ice_ctx *ctx, ice_io *io, const ice_listing *listing);
+
+    /* Takes the next piece of a new file. Only the last may be shorter than `piece_bytes`. */
+    ice_rc (*append)(ice_ctx *ctx, ice_sink *sink, ice_slice bytes, bool last);
+    void (*abort)(ice_ctx *ctx, ice_sink *sink);
+    ice_rc (*put_if_absent)(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes);
+    ice_rc (*replace)(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes);
+    ice_rc (*remove)(ice_ctx *ctx, ice_io *io, const char *path);
+};
+
+typedef enum { ICE_READING, ICE_WRITING } ice_access;
+
+/* The back end for a path, provided that this table may reach it. */
+ICE_CHECKED ice_rc ice_io_route(ice_ctx *ctx, ice_io *io, const char *path, ice_access access, const ice_backend **out);
+
+/* Comes before every step that touches storage: the settings, the fault hook and the count of requests. */
+ICE_CHECKED ice_rc ice_io_begin(ice_ctx *ctx, const ice_backend *backend, ice_access access);
+
+/* The fault hook alone. */
+ICE_CHECKED ice_rc ice_io_fault(ice_ctx *ctx);
+
+void ice_io_count(ice_ctx *ctx, ice_access access, size_t bytes);
+
+/* Puts the path before the message of a failure, and returns `rc`. */
+ICE_CHECKED ice_rc ice_io_blame(ice_ctx *ctx, ice_rc rc, const char *path);
+
+/* A context for cleaning up after `ctx`, which no interrupt reaches. */
+void ice_io_cleanup_ctx(const ice_ctx *ctx, ice_ctx *out);
+
+#endif

@@ -1,0 +1,194 @@
+/* The front of storage: which back end serves a path, whether it may, and the operations on whole files. */
+#include "base/alloc.h"
+#include "base/env.h"
+#include "io/local.h"
+#include "io/path.h"
+#include "io/properties.h"
+
+static void destroy_io(void *object)
+{
+    ice_io *io = object;
+    ice_map_free(&io->unsynced);
+    pthread_mutex_destroy(&io->lock);
+    ice_props_free(&io->properties);
+    ice_free(io->home);
+    ice_free(io);
+}
+
+ice_rc ice_io_new(ice_ctx *ctx, const char *home, const ice_props *properties, ice_io **out)
+{
+    ice_io *io = ice_calloc(ctx, 1, sizeof *io);
+    if (!io)
+        return ICE_NOMEM;
+    ice_shared_init(&io->shared, destroy_io, sizeof *io);
+    io->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    io->home = ice_strdup(ctx, home);
+    ice_rc rc = io->home ? ice_props_merge(ctx, &io->properties, &ctx->env->properties) : ICE_NOMEM;
+    if (!rc)
+        rc = ice_io_properties_override(ctx, &io->properties, properties);
+    if (rc)
+        ice_release(io);
+    else
+        *out = io;
+    return rc;
+}
+
+unsigned ice_io_concurrency(const ice_io *io, const char *path)
+{
+    (void)io;
+    (void)path;
+    return 1;
+}
+
+static ice_rc check_settings(ice_ctx *ctx, const ice_backend *backend, ice_access access)
+{
+    if (access == ICE_WRITING && ctx->env->settings.read_only)
+        return ice_fail(ctx, ICE_DENIED, "the read_only setting forbids changes");
+    if (backend != &ice_local_backend && !ctx->env->settings.network)
+        return ice_fail(ctx, ICE_DENIED, "the network setting forbids requests");
+    return ICE_OK;
+}
+
+ice_rc ice_io_route(ice_ctx *ctx, ice_io *io, const char *path, ice_access access, const ice_backend **out)
+{
+    if (!ice_path_is_local(path))
+        return ice_fail(ctx, ICE_UNSUPPORTED, "%.*s: storage is not supported", ICE_SLICE_ARGS(ice_path_scheme(path)));
+    if (!ice_path_is_local(io->home))
+        return ice_fail(ctx, ICE_DENIED, "a remote table cannot name a local file");
+    *out = &ice_local_backend;
+    return check_settings(ctx, *out, access);
+}
+
+ice_rc ice_io_fault(ice_ctx *ctx)
+{
+    return ice_fault(ctx, ICE_FAULT_IO) ? ice_fail(ctx, ICE_IO, "injected I/O fault") : ICE_OK;
+}
+
+ice_rc ice_io_begin(ice_ctx *ctx, const ice_backend *backend, ice_access access)
+{
+    ice_rc rc = check_settings(ctx, backend, access);
+    if (!rc)
+        rc = ice_io_fault(ctx);
+    if (!rc && ctx->counters)
+        atomic_fetch_add_explicit(&ctx->counters->requests, 1, memory_order_relaxed);
+    return rc;
+}
+
+void ice_io_count(ice_ctx *ctx, ice_access access, size_t bytes)
+{
+    if (ctx->counters)
+        atomic_fetch_add_explicit(access == ICE_READING ? &ctx->counters->bytes_read : &ctx->counters->bytes_written,
+                                  bytes, memory_order_relaxed);
+}
+
+ice_rc ice_io_blame(ice_ctx *ctx, ice_rc rc, const char *path)
+{
+    return rc && rc != ICE_CANCELLED ? ice_wrap(ctx, rc, "%s", path) : rc;
+}
+
+void ice_io_cleanup_ctx(const ice_ctx *ctx, ice_ctx *out)
+{
+    ice_ctx_init(out, ctx->env);
+    out->is_worker = true;
+}
+
+static ice_rc enter(ice_ctx *ctx, ice_io *io, const char *path, ice_access access, const ice_backend **out)
+{
+    ice_rc rc = ice_io_route(ctx, io, path, access, out);
+    return rc ? rc : ice_io_begin(ctx, *out, access);
+}
+
+ice_rc ice_io_get(ice_ctx *ctx, ice_io *io, const char *path, size_t limit, ice_buf *out)
+{
+    const ice_backend *backend;
+    size_t before = out->len;
+    ice_rc rc = enter(ctx, io, path, ICE_READING, &backend);
+    if (!rc)
+        rc = backend->get(ctx, io, path, limit, out);
+    if (!rc)
+        rc = ice_buf_check(ctx, out);
+    if (rc)
+        out->len = before;
+    ice_io_count(ctx, ICE_READING, out->len - before);
+    return ice_io_blame(ctx, rc, path);
+}
+
+ice_rc ice_io_stat(ice_ctx *ctx, ice_io *io, const char *path, ice_file_info *out)
+{
+    const ice_backend *backend;
+    ice_rc rc = enter(ctx, io, path, ICE_READING, &backend);
+    return ice_io_blame(ctx, rc ? rc : backend->stat(ctx, io, path, out), path);
+}
+
+typedef struct {
+    ice_listing caller;
+    bool caller_failed;
+} visiting;
+
+static ice_rc visit_entry(ice_ctx *ctx, void *argument, const ice_file_info *info)
+{
+    visiting *state = argument;
+    ice_rc rc = ice_poll(ctx);
+    if (!rc)
+        rc = state->caller.visit(ctx, state->caller.argument, info);
+    state->caller_failed = rc != ICE_OK;
+    return rc;
+}
+
+ice_rc ice_io_list(ice_ctx *ctx, ice_io *io, const char *folder, ice_list_mode mode,
+                   ice_rc (*visit)(ice_ctx *ctx, void *argument, const ice_file_info *info), void *argument)
+{
+    const ice_backend *backend;
+    visiting state = { .caller = { folder, mode, visit, argument } };
+    ice_rc rc = enter(ctx, io, folder, ICE_READING, &backend);
+    if (!rc)
+        rc = backend->list(ctx, io, &(ice_listing){ folder, mode, visit_entry, &state });
+    return state.caller_failed ? rc : ice_io_blame(ctx, rc, folder);
+}
+
+ice_rc ice_io_sync(ice_ctx *ctx, ice_io *io)
+{
+    ice_rc rc = ice_io_blame(ctx, ice_io_fault(ctx), io->home);
+    return rc ? rc : ice_local_sync(ctx, io);
+}
+
+ice_rc ice_io_put_if_absent(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes)
+{
+    const ice_backend *backend;
+    ice_rc rc = enter(ctx, io, path, ICE_WRITING, &backend);
+    if (!rc)
+        rc = backend->put_if_absent(ctx, io, path, bytes);
+    if (!rc)
+        ice_io_count(ctx, ICE_WRITING, bytes.len);
+    /* This step can also fail after it has taken effect, and callers have to be tested for that. */
+    if (!rc && ice_io_fault(ctx))
+        rc = ICE_COMMIT_UNKNOWN;
+    return ice_io_blame(ctx, rc, path);
+}
+
+ice_rc ice_io_replace(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes)
+{
+    const ice_backend *backend;
+    ice_rc rc = enter(ctx, io, path, ICE_WRITING, &backend);
+    if (!rc)
+        rc = backend->replace(ctx, io, path, bytes);
+    if (!rc)
+        ice_io_count(ctx, ICE_WRITING, bytes.len);
+    return ice_io_blame(ctx, rc, path);
+}
+
+ice_rc ice_io_remove(ice_ctx *ctx, ice_io *io, const char *path)
+{
+    const ice_backend *backend;
+    ice_rc rc = enter(ctx, io, path, ICE_WRITING, &backend);
+    return ice_io_blame(ctx, rc ? rc : backend->remove(ctx, io, path), path);
+}
+
+void ice_io_discard(ice_ctx *ctx, ice_io *io, const char *path)
+{
+    const ice_backend *backend;
+    ice_ctx quiet;
+    ice_io_cleanup_ctx(ctx, &quiet);
+    if (!ice_io_route(&quiet, io, path, ICE_WRITING, &backend))
+        backend->remove(&quiet, io, path);
+}
