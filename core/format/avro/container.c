@@ -1,0 +1,60 @@
+#include "format/avro/container.h"
+
+#include "base/ascii.h"
+#include "base/limits.h"
+
+#include <libdeflate.h>
+
+static const ice_avro_codec codecs[] = {
+    { "deflate", "gzip", ICE_CODEC_DEFLATE }, { "null", "uncompressed", ICE_CODEC_NONE },
+    { "zstandard", "zstd", ICE_CODEC_ZSTD },  { "snappy", "snappy", ICE_CODEC_SNAPPY },
+    { "bzip2", "bzip2", ICE_CODEC_BZIP2 },    { "xz", "xz", ICE_CODEC_XZ },
+};
+
+ice_rc ice_avro_codec_find(ice_ctx *ctx, ice_slice name, const ice_avro_codec **out)
+{
+    for (size_t i = 0; i < ICE_COUNT(codecs); i++) {
+        *out = &codecs[i];
+        if (ice_slice_equal_nocase(name, ice_slice_text(codecs[i].name)) ||
+            ice_slice_equal_nocase(name, ice_slice_text(codecs[i].property)))
+            return ICE_OK;
+    }
+    return ice_fail(ctx, ICE_UNSUPPORTED,
+                    "unknown Avro codec '%.*s': the known ones are gzip, zstd, snappy, bzip2, xz and uncompressed",
+                    ICE_SLICE_ARGS(name));
+}
+
+/* A snappy block ends with the big-endian CRC-32 of its records. */
+static uint32_t stored_checksum(const uint8_t *records, size_t len)
+{
+    return __builtin_bswap32(libdeflate_crc32(0, records, len));
+}
+
+ice_rc ice_avro_compress(ice_ctx *ctx, ice_codec_state *state, ice_codec codec, int32_t level, ice_slice records,
+                         ice_buf *out)
+{
+    ice_rc rc = ice_compress(ctx, state, codec, level, records, out);
+    if (!rc && codec == ICE_CODEC_SNAPPY) {
+        uint32_t checksum = stored_checksum(records.ptr, records.len);
+        ice_buf_add(ctx, out, &checksum, sizeof checksum);
+    }
+    return rc ? rc : ice_buf_check(ctx, out);
+}
+
+ice_rc ice_avro_expand(ice_ctx *ctx, ice_codec_state *state, ice_codec codec, ice_slice block, ice_buf *out)
+{
+    uint32_t checksum = 0;
+    if (codec == ICE_CODEC_SNAPPY) {
+        if (block.len < sizeof checksum)
+            return ice_fail(ctx, ICE_CORRUPT, "the checksum is missing");
+        block.len -= sizeof checksum;
+        memcpy(&checksum, block.ptr + block.len, sizeof checksum);
+    }
+    size_t start = out->len;
+    ice_rc rc = ice_decompress_all(ctx, state, codec, block, ICE_MAX_BLOCK_BYTES, out);
+    if (!rc)
+        rc = ice_buf_check(ctx, out);
+    if (!rc && codec == ICE_CODEC_SNAPPY && checksum != stored_checksum(out->ptr + start, out->len - start))
+        return ice_fail(ctx, ICE_CORRUPT, "the checksum does not match");
+    return rc;
+}

@@ -1,0 +1,250 @@
+/* Manifest lists, and their stand-in for old snapshots that name their manifests themselves. */
+#include "manifest/read.h"
+
+#include "base/alloc.h"
+#include "base/ascii.h"
+#include "base/cache.h"
+#include "base/limits.h"
+#include "manifest/source.h"
+
+typedef struct {
+    ice_manifest_list list;
+    ice_arena arena;
+    ice_manifest *manifests;
+    size_t capacity;
+} owned_list;
+
+typedef struct {
+    ice_manifest_source source;
+    owned_list *owned;
+    ice_field_summary *summaries; /* of the record being read */
+    size_t summary_count, summary_capacity;
+} list_reader;
+
+static void destroy_list(void *object)
+{
+    owned_list *owned = object;
+    ice_arena_free(&owned->arena);
+    ice_free(owned->manifests);
+    ice_free(owned);
+}
+
+static size_t list_bytes(const owned_list *owned)
+{
+    return sizeof *owned + owned->arena.bytes + owned->capacity * sizeof *owned->manifests;
+}
+
+static ice_rc keep_bytes(ice_ctx *ctx, owned_list *owned, ice_slice *bytes)
+{
+    if (!bytes->ptr)
+        return ICE_OK;
+    bytes->ptr = (const uint8_t *)ice_arena_slice_dup(ctx, &owned->arena, *bytes);
+    return bytes->ptr ? ICE_OK : ICE_NOMEM;
+}
+
+static ice_rc add_manifest(ice_ctx *ctx, owned_list *owned, const ice_list_record *record)
+{
+    if (!ice_is_recorded_path(record->path))
+        return ice_fail(ctx, ICE_CORRUPT, "a manifest has no valid path");
+    if (record->spec_id < INT32_MIN || record->spec_id > INT32_MAX)
+        return ice_fail(ctx, ICE_CORRUPT, "a manifest has no valid partition spec id");
+    if (record->content != ICE_ABSENT && record->content != 0 && record->content != 1)
+        return ice_fail(ctx, ICE_UNSUPPORTED, "a manifest has unknown content %" PRId64, record->content);
+    if (list_bytes(owned) > ICE_MAX_METADATA_BYTES)
+        return ice_fail(ctx, ICE_LIMIT, "the manifest list is too large");
+
+    ice_manifest manifest = record->manifest;
+    manifest.spec_id = (int32_t)record->spec_id;
+    manifest.holds_deletes = record->content == 1;
+    manifest.sequence_number = ICE_MAX(manifest.sequence_number, 0);
+    manifest.min_sequence_number = ICE_MAX(manifest.min_sequence_number, 0);
+    manifest.path = ice_arena_slice_dup(ctx, &owned->arena, record->path);
+    if (!manifest.path || keep_bytes(ctx, owned, &manifest.key_metadata) ||
+        ICE_RESERVE(ctx, owned->manifests, owned->capacity, owned->list.count + 1))
+        return ICE_NOMEM;
+    owned->manifests[owned->list.count++] = manifest;
+    owned->list.manifests = owned->manifests;
+    return ICE_OK;
+}
+
+static ice_flag flag_of(int64_t cell)
+{
+    return cell == ICE_ABSENT ? ICE_UNKNOWN_FLAG : cell ? ICE_YES : ICE_NO;
+}
+
+static ice_rc read_summary(ice_ctx *ctx, list_reader *reader, const ice_step *step)
+{
+    ice_cursor *in = &reader->source.in;
+    ice_summary_record record = { .contains_null = ICE_ABSENT, .contains_nan = ICE_ABSENT };
+    if (ice_avro_enter(in, step->member->type->members))
+        for (const ice_step *inner = step->inner; inner->member; inner++)
+            (void)ice_step_take(in, inner, &record);
+
+    if (reader->summary_count == ICE_MAX_FIELDS)
+        return ice_fail(ctx, ICE_LIMIT, "a manifest has too many partition summaries");
+    if (keep_bytes(ctx, reader->owned, &record.lower) || keep_bytes(ctx, reader->owned, &record.upper) ||
+        ICE_RESERVE(ctx, reader->summaries, reader->summary_capacity, reader->summary_count + 1))
+        return ICE_NOMEM;
+    reader->summaries[reader->summary_count++] =
+        (ice_field_summary){ flag_of(record.contains_null), flag_of(record.contains_nan), record.lower, record.upper };
+    return ICE_OK;
+}
+
+static ice_rc read_summaries(ice_ctx *ctx, list_reader *reader, const ice_step *step)
+{
+    ice_rc rc = ICE_OK;
+    for (uint64_t count; !rc && (count = ice_avro_run(&reader->source.in, step->member->type));)
+        for (; !rc && count; count--)
+            rc = read_summary(ctx, reader, step);
+    return rc;
+}
+
+static ice_rc read_record(ice_ctx *ctx, list_reader *reader, const ice_meta *meta, const ice_step *steps)
+{
+    ice_list_record record = { 0 };
+    ice_cells_clear(ice_list_cells, &record);
+    reader->summary_count = 0;
+    ice_rc rc = ICE_OK;
+    for (const ice_step *step = steps; !rc && step->member; step++)
+        if (!ice_step_take(&reader->source.in, step, &record))
+            rc = read_summaries(ctx, reader, step);
+    if (!rc)
+        rc = ice_avro_record_check(ctx, &reader->source.in, reader->source.records_left);
+    if (rc)
+        return rc;
+
+    /* A spec never changes once it has an id, so this holds for every version of the table that shares the list. */
+    const ice_spec *spec = ice_meta_spec(meta, record.spec_id);
+    if (spec && spec->field_count && spec->field_count == reader->summary_count) {
+        record.manifest.summary_count = spec->field_count;
+        record.manifest.summaries =
+            ice_arena_copy(ctx, &reader->owned->arena, reader->summaries, spec->field_count, sizeof *reader->summaries);
+        if (!record.manifest.summaries)
+            return ICE_NOMEM;
+    }
+    return add_manifest(ctx, reader->owned, &record);
+}
+
+static ice_rc read_records(ice_ctx *ctx, list_reader *reader, const ice_meta *meta)
+{
+    ice_manifest_source *source = &reader->source;
+    ice_step *steps = NULL;
+    ice_rc rc = ice_avro_input_open(ctx, source->file, &source->input);
+    if (!rc)
+        rc = ice_steps_bind(ctx, &source->arena, source->input.schema->root, ice_list_cells, &steps);
+    for (bool found = true; !rc && found;) {
+        rc = ice_manifest_source_next(ctx, source, &found);
+        if (!rc && found)
+            rc = read_record(ctx, reader, meta, steps);
+    }
+    return rc;
+}
+
+/* Avro has no footer, so a list that was cut between two blocks looks whole. The snapshot's summary gives it away. */
+static ice_rc check_complete(ice_ctx *ctx, const ice_manifest_list *list, const ice_snapshot *snapshot)
+{
+    int64_t promised = ice_snapshot_count(snapshot, "total-data-files"), files = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const ice_manifest *manifest = &list->manifests[i];
+        if (manifest->added_files < 0 || manifest->existing_files < 0 ||
+            __builtin_add_overflow(files, manifest->added_files, &files) ||
+            __builtin_add_overflow(files, manifest->existing_files, &files))
+            return ICE_OK;
+    }
+    if (files >= promised)
+        return ICE_OK;
+    return ice_fail(ctx, ICE_CORRUPT,
+                    "the list has %" PRId64 " files but its snapshot has %" PRId64 ": it was cut short", files,
+                    promised);
+}
+
+/* Takes what the manifest's header says. Its counts stay unknown. */
+static ice_rc describe_manifest(ice_ctx *ctx, const ice_state *state, const char *path, owned_list *owned)
+{
+    ice_manifest_source source = { 0 };
+    ice_rc rc = ice_manifest_source_open(ctx, state, path, ICE_ABSENT, &source);
+    if (!rc)
+        rc = ice_avro_input_open(ctx, source.file, &source.input);
+    if (!rc) {
+        ice_list_record record = { 0 };
+        ice_cells_clear(ice_list_cells, &record);
+        record.path = ice_slice_text(path);
+        record.manifest.length = source.input.size;
+        ice_slice spec_id = ice_avro_input_metadata(&source.input, "partition-spec-id");
+        (void)ice_parse_int64(spec_id.ptr ? spec_id : ice_slice_text("0"), &record.spec_id);
+        record.content = ice_slice_equal(ice_avro_input_metadata(&source.input, "content"), ice_slice_text("deletes"));
+        rc = add_manifest(ctx, owned, &record);
+    }
+    rc = ice_manifest_source_blame(ctx, &source, rc);
+    ice_manifest_source_close(&source);
+    return rc;
+}
+
+static ice_rc fill_list(ice_ctx *ctx, const ice_state *state, const ice_snapshot *snapshot, list_reader *reader)
+{
+    if (snapshot->manifest_list) {
+        ice_rc rc = read_records(ctx, reader, state->meta);
+        return rc ? rc : check_complete(ctx, &reader->owned->list, snapshot);
+    }
+    ice_rc rc = ICE_OK;
+    for (size_t i = 0; !rc && i < snapshot->manifest_count; i++)
+        rc = describe_manifest(ctx, state, snapshot->manifests[i], reader->owned);
+    return rc;
+}
+
+static ice_rc build_list(ice_ctx *ctx, const ice_state *state, const ice_snapshot *snapshot, list_reader *reader,
+                         const ice_manifest_list **out)
+{
+    owned_list *owned = reader->owned = ice_calloc(ctx, 1, sizeof *owned);
+    if (!owned)
+        return ICE_NOMEM;
+    ice_rc rc = snapshot ? fill_list(ctx, state, snapshot, reader) : ICE_OK;
+    if (rc) {
+        destroy_list(owned);
+        return rc;
+    }
+    ice_shared_init(&owned->list.shared, destroy_list, list_bytes(owned));
+    *out = &owned->list;
+    return ICE_OK;
+}
+
+/* Opens the list's file, if there is one. */
+static ice_rc cache_key(ice_ctx *ctx, const ice_state *state, const ice_snapshot *snapshot, ice_manifest_source *source,
+                        ice_buf *key)
+{
+    if (snapshot->manifest_list) {
+        ice_rc rc = ice_manifest_source_open(ctx, state, snapshot->manifest_list, ICE_ABSENT, source);
+        if (rc)
+            return rc;
+        ice_buf_format(ctx, key, "manifest-list %s", ice_file_identity(source->file));
+    } else {
+        ice_buf_format(ctx, key, "manifests %" PRId64 " %s", snapshot->id, state->root);
+        for (size_t i = 0; i < snapshot->manifest_count; i++)
+            ice_buf_format(ctx, key, "\n%s", snapshot->manifests[i]);
+    }
+    return ice_buf_check(ctx, key);
+}
+
+ice_rc ice_manifest_list_load(ice_ctx *ctx, const ice_state *state, const ice_snapshot *snapshot,
+                              const ice_manifest_list **out)
+{
+    list_reader reader = { 0 };
+    *out = NULL;
+    if (!snapshot)
+        return build_list(ctx, state, NULL, &reader, out);
+
+    ice_buf key = { 0 };
+    ice_rc rc = cache_key(ctx, state, snapshot, &reader.source, &key);
+    if (!rc)
+        *out = ice_cache_get(ctx, ice_buf_slice(&key));
+    if (!rc && !*out) {
+        rc = build_list(ctx, state, snapshot, &reader, out);
+        if (!rc)
+            ice_cache_put(ctx, ice_buf_slice(&key), *out);
+    }
+    rc = ice_manifest_source_blame(ctx, &reader.source, rc);
+    ice_manifest_source_close(&reader.source);
+    ice_free(reader.summaries);
+    ice_buf_free(&key);
+    return rc;
+}
