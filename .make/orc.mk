@@ -1,0 +1,38 @@
+# iceberg_orc.so: Apache ORC behind a C interface, which iceberg.so loads when it first meets an ORC file.
+# ORC_PREFIX=folder names an installation; ORC=off builds without it.
+
+ORC_SOURCES := $(wildcard core/format/orc/bridge/*.cc)
+ORC_OBJECTS := $(ORC_SOURCES:%.cc=$(BUILD)/obj/%.o)
+ICE_CXXFLAGS := -std=c++17 -fPIC -fvisibility=hidden -pthread -Wall -Wextra -Wshadow $(if $(WERROR),-Werror) \
+	$(SANITIZER_FLAGS) $(if $(SANITIZE),-fno-sanitize=vptr) $(CFLAGS) -g1
+
+.PHONY: orc
+all unit: orc
+
+# Finding the library may mean installing it, so that is a step of its own, which runs beside the C compilers.
+orc:
+ifneq ($(ORC),off)
+	@prefix=$$(.make/orc.sh '$(ORC_PREFIX)') || exit; \
+	if [ -n "$$prefix" ]; then $(MAKE) -s --no-print-directory ORC_FOUND="$$prefix" $(BUILD)/iceberg_orc.so; \
+	else echo 'ORC is off. To turn it on, install micromamba (or Apache ORC, and set ORC_PREFIX) and run make again.'; fi
+endif
+
+ifdef ORC_FOUND
+ORC_LIB := $(dir $(firstword $(wildcard $(addprefix $(ORC_FOUND)/,lib/liborc.so lib64/liborc.so lib/*/liborc.so))))
+
+# Changes when another installation is chosen.
+$(BUILD)/orc-prefix: FORCE
+	@mkdir -p $(@D)
+	@echo '$(ORC_FOUND)' | cmp -s - $@ || echo '$(ORC_FOUND)' >$@
+
+.PHONY: FORCE
+FORCE:
+
+$(BUILD)/obj/%.o: %.cc $(BUILD)/orc-prefix
+	@mkdir -p $(@D)
+	$(CXX) $(ICE_CPPFLAGS) -idirafter $(ORC_FOUND)/include $(ICE_CXXFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/iceberg_orc.so: $(ORC_OBJECTS) .make/orc-exports.map
+	$(CXX) -shared $(ICE_LDFLAGS) -Wl,--version-script=.make/orc-exports.map $(ORC_OBJECTS) \
+		$(ORC_LIB)liborc.so -Wl,-rpath,$(ORC_LIB) -o $@
+endif

@@ -1,0 +1,36 @@
+/* orc/library.c: loads iceberg_orc.so. The system's loader remembers it, so that nothing here has to. */
+#include "format/orc/library.h"
+
+#include "base/platform.h"
+
+#define LIBRARY "iceberg_orc.so"
+
+ice_rc ice_orc_load(ice_ctx *ctx, ice_orc_link *link)
+{
+    void *library = NULL;
+    ice_rc rc = ice_library_open_beside(ctx, LIBRARY, &library);
+    if (rc == ICE_NOT_FOUND)
+        return ice_wrap(ctx, ICE_UNSUPPORTED,
+                        "ORC is off. To turn it on, install micromamba (or Apache ORC, and set ORC_PREFIX), run make "
+                        "again, and keep " LIBRARY " beside iceberg.so");
+    if (rc)
+        return rc;
+    const ice_orc_api *(*bridge)(int) = ice_library_symbol(library, "ice_orc_bridge");
+    link->api = bridge ? bridge(ICE_ORC_ABI) : NULL;
+    link->ctx = ctx;
+    if (!link->api)
+        return ice_fail(ctx, ICE_UNSUPPORTED, LIBRARY " is from another version than iceberg.so: run make again");
+    return ICE_OK;
+}
+
+ice_rc ice_orc_result(const ice_orc_link *link, ice_orc_status status)
+{
+    if (status == ICE_ORC_OK)
+        return ICE_OK;
+    if (status == ICE_ORC_HOST_FAILED)
+        return link->rc;
+    if (status == ICE_ORC_NOMEM)
+        return ice_nomem(link->ctx);
+    ice_rc rc = status == ICE_ORC_LIMIT ? ICE_LIMIT : status == ICE_ORC_UNSUPPORTED ? ICE_UNSUPPORTED : ICE_CORRUPT;
+    return ice_fail(link->ctx, rc, "ORC: %s", link->host.message);
+}

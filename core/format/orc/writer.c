@@ -1,0 +1,195 @@
+/* orc/writer.c: writes an ORC file through the library, which keeps a whole stripe in memory and then hands it over. */
+#include "format/writer.h"
+#include "base/alloc.h"
+#include "base/ascii.h"
+#include "format/orc/encode.h"
+#include "format/orc/schema.h"
+#include "type/number.h"
+
+enum {
+    STEP_ROWS = 1024, /* a stripe can end only between steps */
+    DEFAULT_STRIPE_BYTES = 64 << 20,
+    LEAST_STRIPE_MEMORY = 4 << 20
+};
+
+#define FIRST_SHRINKAGE 0.4 /* of stored bytes to unencoded ones, until a stripe has shown better */
+
+typedef struct {
+    ice_encoder base;
+    ice_orc_link link;
+    ice_sink *sink;
+    const ice_type *schema;
+    ice_orc_output *output;
+    ice_arena scratch;
+    int64_t *stripe_offsets;
+    size_t stripe_count, stripe_capacity;
+    int64_t pending_rows, pending_bytes; /* unencoded */
+    double shrinkage;
+} orc_encoder;
+
+static void write_for_library(ice_orc_host *host, const void *bytes, size_t len)
+{
+    orc_encoder *encoder = (orc_encoder *)((char *)host - offsetof(orc_encoder, link));
+    if (!encoder->link.rc)
+        encoder->link.rc = ice_sink_write(encoder->link.ctx, encoder->sink, ice_slice_of(bytes, len));
+}
+
+/* Makes a call into the library that may write the pending rows, and notes where their stripe starts if it does. */
+static ice_rc advance(ice_ctx *ctx, orc_encoder *encoder, ice_orc_status (*call)(ice_orc_output *output))
+{
+    int64_t start = ice_sink_size(encoder->sink);
+    ice_orc_status status = call(encoder->output);
+    ice_rc rc = encoder->link.rc ? encoder->link.rc : ice_orc_result(&encoder->link, status);
+    int64_t written = ice_sink_size(encoder->sink) - start;
+    if (rc || !written || !encoder->pending_rows)
+        return rc;
+    encoder->shrinkage = (double)written / (double)(encoder->pending_bytes + 1);
+    encoder->pending_rows = encoder->pending_bytes = 0;
+    rc = ICE_RESERVE(ctx, encoder->stripe_offsets, encoder->stripe_capacity, encoder->stripe_count + 1);
+    if (!rc)
+        encoder->stripe_offsets[encoder->stripe_count++] = start;
+    return rc;
+}
+
+static ice_rc write_step(ice_ctx *ctx, orc_encoder *encoder, const ice_vector *table, uint32_t first, uint32_t count)
+{
+    uint32_t rows[STEP_ROWS];
+    for (uint32_t i = 0; i < count; i++)
+        rows[i] = first + i;
+    ice_arena_reset(&encoder->scratch);
+    ice_orc_filler filler = { .link = &encoder->link, .output = encoder->output, .scratch = &encoder->scratch };
+    ice_rc rc = ice_poll(ctx);
+    if (!rc)
+        rc = ice_orc_encode(ctx, &filler, table, rows, count, NULL);
+    if (rc)
+        return rc;
+    encoder->pending_rows += count;
+    encoder->pending_bytes += filler.bytes;
+    return advance(ctx, encoder, encoder->link.api->add);
+}
+
+static ice_rc orc_write(ice_ctx *ctx, ice_encoder *base, const ice_vector *columns, uint32_t count)
+{
+    orc_encoder *encoder = (orc_encoder *)base;
+    const ice_vector table = { .type = encoder->schema, .count = count, .children = columns };
+    ice_rc rc = ICE_OK;
+    encoder->link.ctx = ctx;
+    for (uint64_t first = 0; first < count && !rc; first += STEP_ROWS)
+        rc = write_step(ctx, encoder, &table, (uint32_t)first, (uint32_t)ICE_MIN(count - first, STEP_ROWS));
+    return rc;
+}
+
+static int64_t orc_pending_bytes(const ice_encoder *base)
+{
+    const orc_encoder *encoder = (const orc_encoder *)base;
+    return (int64_t)((double)encoder->pending_bytes * encoder->shrinkage);
+}
+
+/* The library does not tell the sizes of columns, which are optional. */
+static ice_rc orc_finish(ice_ctx *ctx, ice_encoder *base, ice_arena *arena, ice_file_layout *out)
+{
+    orc_encoder *encoder = (orc_encoder *)base;
+    encoder->link.ctx = ctx;
+    ice_rc rc = advance(ctx, encoder, encoder->link.api->finish);
+    if (rc || !encoder->stripe_count)
+        return rc;
+    out->split_count = encoder->stripe_count;
+    out->split_offsets = ice_arena_copy(ctx, arena, encoder->stripe_offsets, out->split_count, sizeof(int64_t));
+    return out->split_offsets ? ICE_OK : ICE_NOMEM;
+}
+
+static void orc_close(ice_encoder *base)
+{
+    orc_encoder *encoder = (orc_encoder *)base;
+    if (encoder->output)
+        encoder->link.api->output_close(encoder->output);
+    ice_arena_free(&encoder->scratch);
+    ice_free(encoder->stripe_offsets);
+    ice_free(encoder);
+}
+
+static const ice_encoder_ops ORC_OPS = { orc_write, orc_pending_bytes, orc_finish, orc_close };
+
+static ice_rc choose_codec(ice_ctx *ctx, const ice_props *properties, ice_orc_options *out)
+{
+    static const char *const NAMES[] = { [ICE_ORC_PLAIN] = "none",
+                                         [ICE_ORC_ZLIB] = "zlib",
+                                         [ICE_ORC_SNAPPY] = "snappy",
+                                         [ICE_ORC_LZ4] = "lz4",
+                                         [ICE_ORC_ZSTD] = "zstd" };
+    const char *name = ice_props_get(properties, "write.orc.compression-codec", "zlib");
+    out->favour_size = ice_equal_nocase(ice_props_get(properties, "write.orc.compression-strategy", ""), "compression");
+    for (out->codec = 0; out->codec < ICE_COUNT(NAMES); out->codec++)
+        if (NAMES[out->codec] && ice_equal_nocase(name, NAMES[out->codec]))
+            return ICE_OK;
+    return ice_fail(ctx, ICE_UNSUPPORTED, "write.orc.compression-codec is '%s': use zlib, zstd, snappy, lz4 or none",
+                    name);
+}
+
+static ice_rc choose_sizes(ice_ctx *ctx, const ice_write_spec *spec, ice_orc_options *out)
+{
+    int64_t stripe_bytes = 0;
+    ice_rc rc =
+        ice_props_int(ctx, spec->properties, "write.orc.stripe-size-bytes", DEFAULT_STRIPE_BYTES, &stripe_bytes);
+    if (rc)
+        return rc;
+    if (stripe_bytes <= 0)
+        return ice_fail(ctx, ICE_INVALID, "write.orc.stripe-size-bytes has to be positive");
+    /* The library's count leaves out much of what its dictionaries take. */
+    out->stripe_bytes = ICE_MIN((uint64_t)stripe_bytes, ICE_MAX(spec->memory / 2, (size_t)LEAST_STRIPE_MEMORY));
+
+    ice_number number;
+    const char *text = ice_props_get(spec->properties, "write.orc.bloom.filter.fpp", "0.05");
+    out->bloom_false_positives = ice_number_parse(ice_slice_text(text), &number) ? ice_number_to_double(&number) : 0;
+    if (out->bloom_false_positives <= 0 || out->bloom_false_positives >= 1)
+        return ice_fail(ctx, ICE_INVALID, "write.orc.bloom.filter.fpp is '%s', not a number between 0 and 1", text);
+    return ICE_OK;
+}
+
+static ice_rc list_metadata(ice_ctx *ctx, ice_arena *arena, const ice_props *metadata, ice_orc_options *out)
+{
+    out->metadata_count = metadata ? metadata->count : 0;
+    ice_orc_pair *pairs = ice_arena_alloc(ctx, arena, out->metadata_count, sizeof *pairs);
+    if (!pairs)
+        return ICE_NOMEM;
+    for (size_t i = 0; i < out->metadata_count; i++)
+        pairs[i] = (ice_orc_pair){ metadata->items[i].key, metadata->items[i].value };
+    out->metadata = pairs;
+    return ICE_OK;
+}
+
+static ice_rc start(ice_ctx *ctx, orc_encoder *encoder, const ice_write_spec *spec)
+{
+    ice_orc_options options = { 0 };
+    const char *bloom_columns = ice_props_get(spec->properties, "write.orc.bloom.filter.columns", "");
+    ice_rc rc = ice_orc_load(ctx, &encoder->link);
+    if (!rc)
+        rc = choose_codec(ctx, spec->properties, &options);
+    if (!rc)
+        rc = choose_sizes(ctx, spec, &options);
+    if (!rc)
+        rc = list_metadata(ctx, &encoder->scratch, spec->metadata, &options);
+    if (!rc)
+        rc = ice_orc_schema(ctx, &encoder->scratch, spec->schema, bloom_columns, &options.types);
+    if (!rc)
+        rc = ice_orc_result(&encoder->link, encoder->link.api->create(&encoder->link.host, &options, &encoder->output));
+    return rc ? rc : encoder->link.rc;
+}
+
+ice_rc ice_orc_create(ice_ctx *ctx, ice_sink *sink, const ice_write_spec *spec, ice_encoder **out)
+{
+    orc_encoder *encoder = ice_malloc(ctx, 1, sizeof *encoder);
+    if (!encoder)
+        return ICE_NOMEM;
+    *encoder = (orc_encoder){ .base = { &ORC_OPS },
+                              .link = { .host = { .write = write_for_library } },
+                              .sink = sink,
+                              .schema = spec->schema,
+                              .shrinkage = FIRST_SHRINKAGE };
+    ice_rc rc = start(ctx, encoder, spec);
+    if (rc)
+        orc_close(&encoder->base);
+    else
+        *out = &encoder->base;
+    return rc;
+}
