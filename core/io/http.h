@@ -11,6 +11,27 @@
 
 typedef struct ice_aws_signer ice_aws_signer; /* io/aws.h */
 
+enum {
+    ICE_HTTP_OK = 200,
+    ICE_HTTP_PARTIAL = 206,
+    ICE_HTTP_REDIRECTION = 300,
+    ICE_HTTP_BAD_REQUEST = 400,
+    ICE_HTTP_UNAUTHORIZED = 401,
+    ICE_HTTP_FORBIDDEN = 403,
+    ICE_HTTP_NOT_FOUND = 404,
+    ICE_HTTP_TIMEOUT = 408,
+    ICE_HTTP_CONFLICT = 409,
+    ICE_HTTP_GONE = 410,
+    ICE_HTTP_PRECONDITION_FAILED = 412,
+    ICE_HTTP_BAD_RANGE = 416,
+    ICE_HTTP_TOO_MANY = 429,
+    ICE_HTTP_SERVER_ERROR = 500,
+    ICE_HTTP_NOT_IMPLEMENTED = 501,
+    ICE_HTTP_BAD_GATEWAY = 502,
+    ICE_HTTP_GATEWAY_TIMEOUT = 504,
+    ICE_HTTP_NO_SPACE = 507
+};
+
 /* Starts as { 0 }, and may be used for one request after another. */
 typedef struct {
     int status;        /* 0 when no reply came */
@@ -36,7 +57,7 @@ typedef struct {
     const ice_props *settings;    /* the `http.` properties of io/properties.c; may be NULL */
     const ice_aws_signer *signer; /* signs each attempt; may be NULL */
     size_t limit;                 /* ICE_LIMIT for a longer 2xx body; 0 means ICE_MAX_METADATA_BYTES */
-    bool follow_redirects;        /* without the signer, the body or any header but Range; never from https to http */
+    bool follow_redirects;        /* without the signer, the body or any header but `range`; never from https to http */
     /* Takes a 2xx body in place of `reply->body`, with no limit. `position` is 0 again when an attempt starts anew. */
     ice_rc (*receive)(ice_ctx *ctx, void *argument, const ice_http_reply *reply, int64_t position, ice_slice bytes);
     void *argument;

@@ -1,0 +1,133 @@
+/* Where AWS credentials and regions come from: properties, environment variables and profile files. */
+#include "base/ascii.h"
+#include "io/aws.h"
+#include "io/local.h"
+#include "io/properties.h"
+
+enum { MOST_PROFILE_BYTES = 4 << 20 };
+
+/* `[name]`, or in the config file `[profile name]`. */
+static bool opens_profile(ice_slice line, const char *name, bool is_config)
+{
+    ice_slice word = ice_slice_text("profile ");
+    const uint8_t *end = memchr(line.ptr, ']', line.len);
+    if (!end)
+        return false;
+    ice_slice title = ice_slice_trim(ice_slice_of(line.ptr + 1, (size_t)(end - line.ptr) - 1));
+    if (is_config && ice_slice_starts_with(title, word))
+        title = ice_slice_trim(ice_slice_of(title.ptr + word.len, title.len - word.len));
+    else if (is_config && strcmp(name, "default") != 0)
+        return false;
+    return ice_slice_equal(title, ice_slice_text(name));
+}
+
+static ice_rc read_setting(ice_ctx *ctx, ice_arena *arena, ice_slice line, ice_props *out)
+{
+    const uint8_t *equals = memchr(line.ptr, '=', line.len);
+    if (!equals)
+        return ICE_OK;
+    size_t split = (size_t)(equals - line.ptr);
+    char *key = ice_arena_slice_dup(ctx, arena, ice_slice_trim(ice_slice_of(line.ptr, split)));
+    char *value = ice_arena_slice_dup(ctx, arena, ice_slice_trim(ice_slice_of(equals + 1, line.len - split - 1)));
+    if (!key || !value)
+        return ICE_NOMEM;
+    for (char *c = key; *c; c++)
+        *c = (char)ice_to_lower(*c);
+    return ice_props_set(ctx, out, key, *value ? value : NULL);
+}
+
+static ice_rc read_profile(ice_ctx *ctx, ice_arena *arena, const char *name, bool is_config, ice_props *out)
+{
+    const char *path = ice_io_variable(is_config ? "AWS_CONFIG_FILE" : "AWS_SHARED_CREDENTIALS_FILE");
+    const char *home = ice_io_variable("HOME");
+    if (!path && !home)
+        return ICE_OK;
+    if (!path && !(path = ice_arena_format(ctx, arena, "%s/.aws/%s", home, is_config ? "config" : "credentials")))
+        return ICE_NOMEM;
+    ice_buf text = { 0 };
+    ice_rc rc = ice_local_backend.get(ctx, NULL, path, MOST_PROFILE_BYTES, &text);
+    if (rc != ICE_NOMEM) /* a file that cannot be read, such as /dev/null, has no profiles */
+        rc = ice_buf_check(ctx, &text);
+    bool inside = false;
+    for (size_t at = 0, len; at < text.len && !rc; at += len + 1) {
+        len = strcspn((const char *)text.ptr + at, "\n");
+        ice_slice line = ice_slice_trim(ice_slice_of(text.ptr + at, len));
+        if (line.len && line.ptr[0] == '[')
+            inside = opens_profile(line, name, is_config);
+        else if (inside)
+            rc = read_setting(ctx, arena, line, out);
+    }
+    ice_buf_free(&text);
+    return rc;
+}
+
+static const char *first_of(const char *a, const char *b)
+{
+    return a ? a : b;
+}
+
+static ice_rc choose_credentials(ice_ctx *ctx, const ice_props *props, const ice_props *profile, ice_aws_signer *out)
+{
+    const char *named = ice_io_aws_property(props, out->service, "profile-name");
+    const char *const sources[][3] = {
+        { ice_io_aws_property(props, out->service, "access-key-id"),
+          ice_io_aws_property(props, out->service, "secret-access-key"),
+          ice_io_aws_property(props, out->service, "session-token") },
+        { named ? NULL : ice_io_variable("AWS_ACCESS_KEY_ID"), named ? NULL : ice_io_variable("AWS_SECRET_ACCESS_KEY"),
+          ice_io_variable("AWS_SESSION_TOKEN") },
+        { ice_props_get(profile, "aws_access_key_id", NULL), ice_props_get(profile, "aws_secret_access_key", NULL),
+          ice_props_get(profile, "aws_session_token", NULL) },
+    };
+    for (size_t i = 0; i < ICE_COUNT(sources); i++) {
+        if (!sources[i][0] != !sources[i][1])
+            return ice_fail(ctx, ICE_INVALID, "an AWS access key id and its secret access key must be set together");
+        if (sources[i][0]) {
+            out->access_key_id = sources[i][0];
+            out->secret_access_key = sources[i][1];
+            out->session_token = sources[i][2];
+            return ICE_OK;
+        }
+    }
+    named = first_of(named, ice_io_variable("AWS_PROFILE"));
+    if (named)
+        return ice_fail(ctx, ICE_INVALID,
+                        "AWS profile %s has no access key; for SSO and roles, export temporary credentials", named);
+    return ICE_OK;
+}
+
+static ice_rc keep_strings(ice_ctx *ctx, ice_arena *arena, ice_aws_signer *signer)
+{
+    const char **members[] = { &signer->service, &signer->region, &signer->access_key_id, &signer->secret_access_key,
+                               &signer->session_token };
+    for (size_t i = 0; i < ICE_COUNT(members); i++)
+        if (*members[i] && !(*members[i] = ice_arena_strdup(ctx, arena, *members[i])))
+            return ICE_NOMEM;
+    return ICE_OK;
+}
+
+ice_rc ice_aws_signer_find(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char *prefix,
+                           ice_aws_signer *out)
+{
+    const char *name = first_of(ice_io_aws_property(props, prefix, "profile-name"),
+                                first_of(ice_io_variable("AWS_PROFILE"), "default"));
+    const char *region = first_of(ice_io_aws_property(props, prefix, "region"),
+                                  first_of(ice_io_variable("AWS_REGION"), ice_io_variable("AWS_DEFAULT_REGION")));
+    bool anonymous = false;
+    if (!ice_parse_bool(first_of(ice_io_aws_property(props, prefix, "anonymous"), "false"), &anonymous))
+        return ice_fail(ctx, ICE_INVALID, "%s.anonymous must be true or false", prefix);
+
+    ice_arena scratch = { 0 };
+    ice_props profile = { 0 };
+    ice_rc rc = read_profile(ctx, &scratch, name, true, &profile);
+    if (!rc)
+        rc = read_profile(ctx, &scratch, name, false, &profile);
+    *out = (ice_aws_signer){ .service = prefix,
+                             .region = first_of(region, ice_props_get(&profile, "region", "us-east-1")) };
+    if (!rc && !anonymous)
+        rc = choose_credentials(ctx, props, &profile, out);
+    if (!rc)
+        rc = keep_strings(ctx, arena, out);
+    ice_props_free(&profile);
+    ice_arena_free(&scratch);
+    return rc;
+}
