@@ -78,3 +78,39 @@ void ice_cells_clear(const ice_cell *cells, void *record)
             *ice_cell_bytes(cell, record) = ice_slice_of(NULL, 0);
     }
 }
+
+void ice_manifest_count(ice_manifest *manifest, const ice_entry *entry)
+{
+    int64_t *const files[] = { &manifest->existing_files, &manifest->added_files, &manifest->deleted_files };
+    int64_t *const rows[] = { &manifest->existing_rows, &manifest->added_rows, &manifest->deleted_rows };
+    ++*files[entry->status];
+    if (__builtin_add_overflow(*rows[entry->status], ICE_MAX(entry->rows, 0), rows[entry->status]))
+        *rows[entry->status] = INT64_MAX;
+}
+
+ice_entry_record ice_entry_record_of(const ice_entry *entry)
+{
+    const char *referenced = entry->referenced_data_file;
+    return (ice_entry_record){
+        .entry = *entry,
+        .status = entry->status,
+        .content = entry->content,
+        .block_size = ICE_ABSENT,
+        .path = ice_slice_text(entry->path),
+        .format = ice_slice_text(ice_format_name(entry->format)),
+        .referenced_data_file = referenced ? ice_slice_text(referenced) : ice_slice_of(NULL, 0),
+    };
+}
+
+ice_value ice_cell_value(const ice_cell *cell, const void *record)
+{
+    ice_value value = { .d = 0 };
+    if (cell->shape == ICE_CELL_STRING || cell->shape == ICE_CELL_BYTES || cell->shape == ICE_CELL_BOUNDS) {
+        value.s = *ice_cell_bytes(cell, (void *)record);
+        value.null = !value.s.ptr;
+    } else {
+        value.i = *ice_cell_number(cell, (void *)record);
+        value.null = value.i == ICE_ABSENT;
+    }
+    return value;
+}

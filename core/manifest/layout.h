@@ -15,6 +15,7 @@ typedef struct {
     ice_manifest manifest;
     int64_t spec_id, content;
     ice_slice path;
+    bool unpartitioned; /* when writing: its summaries are an empty list, not an absent one */
 } ice_list_record;
 
 typedef struct {
@@ -60,8 +61,17 @@ static inline ice_slice *ice_cell_bytes(const ice_cell *cell, void *record)
     return (ice_slice *)((char *)record + cell->offset);
 }
 
+/* For a number or a string; for a map, `record` is one field's ice_column_stats. */
+ice_value ice_cell_value(const ice_cell *cell, const void *record);
+
+/* Borrows from the entry. */
+ice_entry_record ice_entry_record_of(const ice_entry *entry);
+
 /* Makes all the table's numbers and strings null. */
 void ice_cells_clear(const ice_cell *cells, void *record);
+
+/* Adds an entry to the counts of its manifest, which have to be known. */
+void ice_manifest_count(ice_manifest *manifest, const ice_entry *entry);
 
 /* The index of the first whose field id is not below `field_id`. */
 static inline size_t ice_stats_search(const ice_column_stats *stats, size_t count, int32_t field_id)

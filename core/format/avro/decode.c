@@ -48,7 +48,7 @@ static bool is_number_and_bytes(const ice_avro_node *node)
 }
 
 /* Most of a manifest is maps of ids to counts or to bounds, which get loops of their own. */
-static void skip_items(ice_cursor *in, const ice_avro_member *item, uint64_t count)
+void ice_avro_skip_items(ice_cursor *in, const ice_avro_member *item, uint64_t count)
 {
     bool plain = item->value_branch == ICE_AVRO_NO_BRANCH;
     if (plain && item->type->varints) {
@@ -73,7 +73,7 @@ static void skip_array(ice_cursor *in, const ice_avro_node *array)
         if (size != ICE_ABSENT)
             (void)ice_cursor_take(in, (uint64_t)size);
         else
-            skip_items(in, array->members, count);
+            ice_avro_skip_items(in, array->members, count);
     }
 }
 

@@ -40,6 +40,9 @@ uint64_t ice_avro_run(ice_cursor *in, const ice_avro_node *array);
 
 void ice_avro_skip(ice_cursor *in, const ice_avro_node *node);
 
+/* Skips the `count` items of a run. */
+void ice_avro_skip_items(ice_cursor *in, const ice_avro_member *item, uint64_t count);
+
 static inline void ice_avro_skip_member(ice_cursor *in, const ice_avro_member *member)
 {
     if (!ice_avro_enter(in, member))

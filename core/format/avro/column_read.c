@@ -1,0 +1,280 @@
+/* Decodes vectors. The records have been walked already, so their structure is known to be sound. */
+#include "format/avro/column.h"
+
+#include "base/limits.h"
+
+#define BELOW_NULL UINT32_MAX /* in place of an offset */
+
+/* The values being decoded, and which have turned out to be null. */
+typedef struct {
+    const ice_avro_batch *batch;
+    const ice_avro_column *column;
+    const uint32_t *offsets;
+    uint32_t count;
+    uint8_t *nulls;
+} rows;
+
+static inline ice_cursor cursor_at(const ice_avro_batch *batch, uint32_t offset)
+{
+    return (ice_cursor){ batch->records.ptr + offset, batch->records.ptr + batch->records.len, false };
+}
+
+static inline uint32_t offset_of(const ice_avro_batch *batch, const ice_cursor *in)
+{
+    return (uint32_t)(in->at - batch->records.ptr);
+}
+
+/* Sets the cursor at the row's value, or returns false for a null. */
+static inline bool enter_row(const rows *r, uint32_t row, ice_cursor *in)
+{
+    bool below_null = r->offsets[row] == BELOW_NULL;
+    *in = cursor_at(r->batch, below_null ? 0 : r->offsets[row]);
+    bool present = !below_null && ice_avro_enter(in, r->column->member);
+    r->nulls[row] = !present;
+    return present;
+}
+
+static void *new_array(const ice_avro_batch *batch, size_t count, size_t size)
+{
+    return ice_arena_alloc(batch->ctx, batch->arena, count, size);
+}
+
+static ice_rc bad_value(const rows *r)
+{
+    return ice_fail(r->batch->ctx, ICE_CORRUPT, "a value is not a valid %s", ice_types[r->column->field->type.id].name);
+}
+
+static ice_rc read_integers(rows r, int64_t *values)
+{
+    const ice_avro_conversion how = r.column->conversion;
+    bool failed = false;
+    for (uint32_t row = 0; row < r.count; row++) {
+        ice_cursor in;
+        values[row] = enter_row(&r, row, &in) ? ice_avro_integer(&in, &how) : 0;
+        failed |= in.failed;
+    }
+    return failed ? bad_value(&r) : ICE_OK;
+}
+
+static ice_rc read_reals(rows r, double *values)
+{
+    const ice_avro_conversion how = r.column->conversion;
+    for (uint32_t row = 0; row < r.count; row++) {
+        ice_cursor in;
+        values[row] = enter_row(&r, row, &in) ? ice_avro_real(&in, &how) : 0;
+    }
+    return ICE_OK;
+}
+
+static ice_rc read_decimals(rows r, ice_i128 *values)
+{
+    for (uint32_t row = 0; row < r.count; row++) {
+        ice_cursor in;
+        values[row] = enter_row(&r, row, &in) ? ice_avro_value(&in, &r.column->conversion, NULL).d : 0;
+        if (in.failed)
+            return bad_value(&r);
+    }
+    return ICE_OK;
+}
+
+/* Points the slices at copies, made in one piece. */
+static ice_rc own_bytes(const ice_avro_batch *batch, ice_slice *values, uint32_t count, size_t total)
+{
+    uint8_t *to = new_array(batch, total, 1);
+    if (!to)
+        return ICE_NOMEM;
+    for (uint32_t row = 0; row < count; row++) {
+        if (values[row].len)
+            memcpy(to, values[row].ptr, values[row].len);
+        values[row].ptr = to;
+        to += values[row].len;
+    }
+    return ICE_OK;
+}
+
+static ice_rc read_strings(rows r, ice_slice *values)
+{
+    const ice_avro_conversion *how = &r.column->conversion;
+    bool plain = how->node->kind <= ICE_AVRO_STRING && how->type->id != ICE_UUID && how->type->id != ICE_FIXED;
+    size_t scratch_width = how->type->id == ICE_UUID ? ICE_AVRO_UUID_BYTES : 0, total = 0;
+    uint8_t *scratch = new_array(r.batch, r.count, scratch_width);
+    if (!scratch)
+        return ICE_NOMEM;
+    for (uint32_t row = 0; row < r.count; row++) {
+        ice_cursor in;
+        if (!enter_row(&r, row, &in))
+            values[row] = ice_slice_of(NULL, 0);
+        else if (plain)
+            values[row] = ice_avro_bytes(&in);
+        else
+            values[row] = ice_avro_value(&in, how, scratch + row * scratch_width).s;
+        if (in.failed)
+            return bad_value(&r);
+        total += values[row].len;
+    }
+    if (total > 2 * ICE_MAX_BLOCK_BYTES) /* only an enum's symbols can outgrow the records */
+        return ice_fail(r.batch->ctx, ICE_LIMIT, "the values are too large");
+    return own_bytes(r.batch, values, r.count, total);
+}
+
+static ice_rc read_variants(rows r, ice_slice *values)
+{
+    const ice_avro_member *members = r.column->member->type->members;
+    bool swapped = !strcmp(members[0].name, "value");
+    for (uint32_t row = 0; row < r.count; row++) {
+        ice_cursor in;
+        ice_slice halves[2] = { 0 };
+        values[row] = ice_slice_of("", 0);
+        if (!enter_row(&r, row, &in))
+            continue;
+        for (int i = 0; i < 2; i++)
+            if (ice_avro_enter(&in, &members[i]))
+                halves[i ^ swapped] = ice_avro_bytes(&in);
+        if (!halves[0].len || !halves[1].len)
+            return bad_value(&r);
+        uint8_t *whole = new_array(r.batch, halves[0].len + halves[1].len, 1);
+        if (!whole)
+            return ICE_NOMEM;
+        memcpy(whole, halves[0].ptr, halves[0].len);
+        memcpy(whole + halves[0].len, halves[1].ptr, halves[1].len);
+        values[row] = ice_slice_of(whole, halves[0].len + halves[1].len);
+    }
+    return ICE_OK;
+}
+
+static ice_rc read_primitives(rows r, ice_vector *out)
+{
+    ice_storage storage = ice_storage_of(out->type);
+    void *values = new_array(r.batch, r.count, ice_storage_width(storage));
+    if (!values)
+        return ICE_NOMEM;
+    out->values = values;
+    switch (storage) {
+    case ICE_I64:
+        return read_integers(r, values);
+    case ICE_F64:
+        return read_reals(r, values);
+    case ICE_I128:
+        return read_decimals(r, values);
+    default:
+        return out->type->id == ICE_VARIANT ? read_variants(r, values) : read_strings(r, values);
+    }
+}
+
+/* Where the parts of nested values are: `offsets[member * count + row]`. */
+typedef struct {
+    const ice_avro_member *members;
+    uint32_t member_count, count;
+    uint32_t *offsets;
+} parts;
+
+static ice_rc new_parts(const rows *r, const ice_avro_node *holder, uint64_t count, parts *out)
+{
+    if (count > ICE_MAX_ELEMENTS || count * holder->member_count > 4 * ICE_MAX_ELEMENTS)
+        return ice_fail(r->batch->ctx, ICE_LIMIT, "too many list or map entries in one batch of rows");
+    *out = (parts){ holder->members, holder->member_count, (uint32_t)count, NULL };
+    out->offsets = new_array(r->batch, count * holder->member_count, sizeof *out->offsets);
+    return out->offsets ? ICE_OK : ICE_NOMEM;
+}
+
+static void find_parts(const ice_avro_batch *batch, ice_cursor *in, bool present, uint32_t row, const parts *p)
+{
+    for (size_t i = 0; i < p->member_count; i++) {
+        p->offsets[i * p->count + row] = present ? offset_of(batch, in) : BELOW_NULL;
+        if (present)
+            ice_avro_skip_member(in, &p->members[i]);
+    }
+}
+
+static ice_rc read_children(const rows *r, const parts *p, ice_vector *out)
+{
+    ice_vector *children = new_array(r->batch, out->type->field_count, sizeof *children);
+    if (!children)
+        return ICE_NOMEM;
+    out->children = children;
+    for (uint32_t i = 0; i < out->type->field_count; i++) {
+        const ice_avro_column *child = &r->column->children[i];
+        size_t index = child->member ? (size_t)(child->member - p->members) : 0;
+        ice_rc rc = ice_avro_column_read(r->batch, child, p->offsets + index * p->count, p->count, &children[i]);
+        if (rc)
+            return ice_wrap(r->batch->ctx, rc, "%s", child->field->name);
+    }
+    return ICE_OK;
+}
+
+static ice_rc read_structs(rows r, ice_vector *out)
+{
+    parts p;
+    ice_rc rc = new_parts(&r, r.column->member->type, r.count, &p);
+    for (uint32_t row = 0; !rc && row < r.count; row++) {
+        ice_cursor in;
+        bool present = enter_row(&r, row, &in);
+        find_parts(r.batch, &in, present, row, &p);
+    }
+    return rc ? rc : read_children(&r, &p, out);
+}
+
+/* Stops once the count is past the limit. */
+static uint64_t count_items(const rows *r)
+{
+    const ice_avro_node *array = r->column->member->type;
+    uint64_t total = 0;
+    for (uint32_t row = 0; row < r->count; row++) {
+        ice_cursor in;
+        for (uint64_t count = enter_row(r, row, &in) ? ice_avro_run(&in, array) : 0; count;
+             count = ice_avro_run(&in, array)) {
+            total += ICE_MIN(count, ICE_MAX_ELEMENTS + 1);
+            if (total > ICE_MAX_ELEMENTS)
+                return total;
+            ice_avro_skip_items(&in, array->members, count);
+        }
+    }
+    return total;
+}
+
+static ice_rc read_lists(rows r, ice_vector *out)
+{
+    const ice_avro_node *array = r.column->member->type;
+    bool pairs = out->type->id == ICE_MAP;
+    uint32_t *ends = new_array(r.batch, (size_t)r.count + 1, sizeof *ends), item = 0;
+    parts p;
+    ice_rc rc = ends ? new_parts(&r, pairs ? array->members->type : array, count_items(&r), &p) : ICE_NOMEM;
+    if (rc)
+        return rc;
+    ends[0] = 0;
+    for (uint32_t row = 0; row < r.count; row++) {
+        ice_cursor in;
+        bool present = enter_row(&r, row, &in);
+        for (uint64_t count; present && (count = ice_avro_run(&in, array));)
+            for (; count && item < p.count; count--)
+                find_parts(r.batch, &in, !pairs || ice_avro_enter(&in, array->members), item++, &p);
+        if (in.failed) /* a run that states its size was stepped over, not walked */
+            return bad_value(&r);
+        ends[row + 1] = item;
+    }
+    if (item != p.count)
+        return bad_value(&r);
+    out->offsets = ends;
+    return read_children(&r, &p, out);
+}
+
+ice_rc ice_avro_column_read(const ice_avro_batch *batch, const ice_avro_column *column, const uint32_t *offsets,
+                            uint32_t count, ice_vector *out)
+{
+    const ice_type *type = &column->field->type;
+    if (!column->member)
+        return ice_source_missing(batch->ctx, batch->spec, column->field, count, batch->arena, out);
+    if (column->member->type->kind == ICE_AVRO_NULL || type->id == ICE_UNKNOWN)
+        return ice_vector_constant(batch->ctx, batch->arena, type, &ICE_NULL_VALUE, count, out);
+
+    rows r = { batch, column, offsets, count, new_array(batch, count, 1) };
+    if (!r.nulls)
+        return ICE_NOMEM;
+    *out = (ice_vector){ .type = type, .count = count };
+    ice_rc rc = ice_storage_of(type) != ICE_NESTED ? read_primitives(r, out)
+                : type->id == ICE_STRUCT           ? read_structs(r, out)
+                                                   : read_lists(r, out);
+    if (!rc && memchr(r.nulls, 1, count))
+        out->nulls = r.nulls;
+    return rc;
+}

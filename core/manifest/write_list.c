@@ -1,0 +1,97 @@
+/* Writes a manifest list, giving new manifests their sequence numbers and row ids. */
+#include "manifest/write.h"
+
+#include "manifest/output.h"
+#include "manifest/read.h"
+
+static bool lacks_counts(const ice_manifest *manifest)
+{
+    return manifest->added_files < 0 || manifest->existing_files < 0 || manifest->deleted_files < 0 ||
+           manifest->added_rows < 0 || manifest->existing_rows < 0 || manifest->deleted_rows < 0;
+}
+
+/* The snapshot that wrote a manifest is the one that added or deleted files in it. */
+static ice_rc count_entry(ice_ctx *ctx, void *argument, const ice_entry *entry)
+{
+    (void)ctx;
+    ice_manifest *manifest = argument;
+    ice_manifest_count(manifest, entry);
+    if (manifest->added_snapshot_id == ICE_ABSENT && entry->status != ICE_EXISTING)
+        manifest->added_snapshot_id = entry->snapshot_id;
+    return ICE_OK;
+}
+
+/* Early v1 tables recorded less about a manifest than a list now has to say, so that is read from the manifest. */
+static ice_rc complete(ice_ctx *ctx, const ice_state *state, const ice_snapshot *snapshot, ice_manifest *manifest)
+{
+    const ice_manifest known = *manifest;
+    manifest->added_files = manifest->existing_files = manifest->deleted_files = 0;
+    manifest->added_rows = manifest->existing_rows = manifest->deleted_rows = 0;
+    ice_rc rc = ice_manifest_for_each(ctx, state, &known, &(ice_manifest_projection){ 0 }, count_entry, manifest);
+    if (manifest->added_snapshot_id == ICE_ABSENT)
+        manifest->added_snapshot_id = snapshot->parent_id != ICE_ABSENT ? snapshot->parent_id : snapshot->id;
+    return rc;
+}
+
+static ice_rc assign_row_ids(ice_ctx *ctx, ice_manifest *manifest, int64_t *next_row_id)
+{
+    if (manifest->holds_deletes || manifest->first_row_id != ICE_ABSENT)
+        return ICE_OK;
+    manifest->first_row_id = *next_row_id;
+    if (__builtin_add_overflow(*next_row_id, manifest->added_rows, next_row_id) ||
+        __builtin_add_overflow(*next_row_id, manifest->existing_rows, next_row_id))
+        return ice_fail(ctx, ICE_LIMIT, "the table has run out of row ids");
+    return ICE_OK;
+}
+
+static ice_rc add_manifest(ice_ctx *ctx, const ice_state *state, const ice_snapshot *snapshot,
+                           const ice_manifest *given, int64_t *next_row_id, ice_manifest_output *output)
+{
+    const ice_spec *spec = ice_meta_spec(state->meta, given->spec_id);
+    ice_list_record record = { *given, given->spec_id, given->holds_deletes, ice_slice_text(given->path),
+                               .unpartitioned = spec && !spec->field_count };
+    ice_manifest *manifest = &record.manifest;
+    if (manifest->sequence_number == ICE_ABSENT)
+        manifest->sequence_number = snapshot->sequence_number;
+    if (manifest->min_sequence_number == ICE_ABSENT)
+        manifest->min_sequence_number = manifest->sequence_number;
+
+    ice_rc rc = ICE_OK;
+    if (lacks_counts(manifest) || manifest->added_snapshot_id == ICE_ABSENT)
+        rc = complete(ctx, state, snapshot, manifest);
+    if (!rc && output->version >= 3)
+        rc = assign_row_ids(ctx, manifest, next_row_id);
+    return rc ? rc : ice_manifest_output_add(ctx, output, &record);
+}
+
+static ice_rc fill_header(ice_ctx *ctx, int version, const ice_snapshot *snapshot, ice_manifest_output *output)
+{
+    if (version >= 3 && snapshot->first_row_id < 0)
+        return ice_fail(ctx, ICE_INVALID, "format version 3 needs the snapshot's first row id");
+    ice_rc rc = ice_manifest_output_number(ctx, output, "snapshot-id", snapshot->id);
+    if (!rc)
+        rc = ice_manifest_output_number(ctx, output, "parent-snapshot-id", snapshot->parent_id);
+    if (!rc && version >= 2)
+        rc = ice_manifest_output_number(ctx, output, "sequence-number", snapshot->sequence_number);
+    if (!rc && version >= 3)
+        rc = ice_manifest_output_number(ctx, output, "first-row-id", snapshot->first_row_id);
+    return rc;
+}
+
+ice_rc ice_manifest_list_write(ice_ctx *ctx, const ice_state *state, ice_snapshot *snapshot,
+                               const ice_manifest *manifests, size_t count)
+{
+    ice_manifest_output output = { 0 };
+    int64_t next_row_id = snapshot->first_row_id, size = 0;
+    ice_rc rc = fill_header(ctx, state->meta->format_version, snapshot, &output);
+    if (!rc)
+        rc = ice_manifest_output_open(ctx, state, snapshot->manifest_list, NULL, &output);
+    for (size_t i = 0; !rc && i < count; i++)
+        rc = add_manifest(ctx, state, snapshot, &manifests[i], &next_row_id, &output);
+    if (!rc)
+        rc = ice_manifest_output_finish(ctx, &output, &size);
+    if (!rc && output.version >= 3)
+        snapshot->added_rows = next_row_id - snapshot->first_row_id;
+    ice_manifest_output_close(ctx, &output);
+    return rc;
+}
