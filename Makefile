@@ -1,11 +1,24 @@
-# make        builds build/iceberg.so
-# make test   runs the C unit tests and the Tcl suite
+# make          builds build/iceberg.so, and build/iceberg_orc.so for ORC files
+# make test     runs the C unit tests and the Tcl suite
+# make demo     runs queries in the sqlite3 shell
+# make lint     checks format, style, the direction of includes and what the library exports
+# make interop  exchanges tables with Spark and PyIceberg
 #
-# SANITIZE=address,undefined or SANITIZE=thread builds and tests in a folder of its own. WERROR=1 stops at a warning.
+# Each installs what it lacks. SANITIZE=address,undefined or SANITIZE=thread builds and tests in a folder of its own.
+# WERROR=1 stops at a warning. V=1 shows every command.
 
 comma := ,
 BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
+
+# A -j on the command line wins. `make clean all` has to run in order.
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell getconf _NPROCESSORS_ONLN)
+endif
+
+# Starts a recipe line: $(call step,VERB,what) command
+SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
+step = $(if $(V),,@$(if $(SILENT),,printf '  %-7s %s\n' '$1' '$2';))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 $(if $(WERROR),-Werror)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -14,31 +27,53 @@ ICE_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -ffunction-sections -fdata-se
 	$(WARNINGS) $(SANITIZER_FLAGS) $(CFLAGS)
 ICE_LDFLAGS := -pthread -Wl,--gc-sections -Wl,--as-needed $(SANITIZER_FLAGS) $(LDFLAGS)
 
-# The shared builds of avro-c and snappy would load the C++ runtime into every host, so these are linked in.
+# The shared builds of avro-c and snappy would load the C++ runtime into every host, so these are linked in where the
+# system allows. Sanitizers need that runtime from the start, to follow the ORC library's exceptions.
 STATIC_LIBS ?= -l:libavro.a -l:libsnappy.a -l:libstdc++.a -static-libgcc
-LIBS := $(STATIC_LIBS) -ljansson -lzstd -ldeflate -lz -llz4 -lbrotlidec -lbrotlienc -llzma -lbz2 -lxxhash -lyaml -ldl -lm
+SHARED_LIBS := -lavro -lsnappy
+OTHER_LIBS := -ljansson -lzstd -ldeflate -lz -llz4 -lbrotlidec -lbrotlienc -llzma -lbz2 -lxxhash -lyaml -ldl -lm
+LIBS = $(shell cat $(BUILD)/libs 2>/dev/null) $(OTHER_LIBS)
+
+# A host that was built without the sanitizer, such as tclsh or python3, loads a sanitized iceberg.so only after
+# $(PRELOAD). Run it as `$(HOST_ENV) tclsh ...`.
+RUNTIME := $(if $(findstring address,$(SANITIZE)),libasan.so)$(if $(findstring thread,$(SANITIZE)),libtsan.so)
+PRELOAD = $(foreach library,$(if $(RUNTIME),$(RUNTIME) libstdc++.so),$(realpath $(shell $(CC) -print-file-name=$(library))))
+HOST_ENV = $(if $(RUNTIME),LD_PRELOAD='$(PRELOAD)' ASAN_OPTIONS="detect_leaks=0:$${ASAN_OPTIONS:-}")
 
 CORE_SOURCES := $(wildcard core/*/*.c core/*/*/*.c)
 EXT_SOURCES := $(wildcard ext/*.c ext/*/*.c)
 CORE_OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/obj/%.o)
 EXT_OBJECTS := $(EXT_SOURCES:%.c=$(BUILD)/obj/%.o)
 
-.PHONY: all clean
+.PHONY: all deps clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(BUILD)/iceberg.so
 
-$(BUILD)/obj/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(ICE_CPPFLAGS) $(ICE_CFLAGS) -MMD -MP -c $< -o $@
+# One call for all the goals, since two package managers cannot run at once.
+deps:
+	@CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' .make/deps.sh build $(if $(filter lint%,$(MAKECMDGOALS)),lint) \
+		$(if $(filter-out all orc deps clean %.so %.o,$(MAKECMDGOALS)),test)
 
-$(BUILD)/libcore.a: $(CORE_OBJECTS)
+$(BUILD)/obj/%.o: %.c | deps
+	@mkdir -p $(@D)
+	$(call step,CC,$<) $(CC) $(ICE_CPPFLAGS) $(ICE_CFLAGS) -MMD -MP -c $< -o $@
+
+# Tries the static libraries in a shared object, which also shows whether they were compiled for one.
+$(BUILD)/libs: | deps
+	@mkdir -p $(@D)
+	@if [ -z '$(SANITIZE)' ] && $(CC) -shared $(LDFLAGS) -Wl,-z,defs,--exclude-libs,ALL \
+		-Wl,-u,snappy_compress,-u,avro_value_write $(STATIC_LIBS) $(OTHER_LIBS) -o $@ 2>/dev/null; \
+	then libs='$(STATIC_LIBS)'; else libs='$(SHARED_LIBS)'; fi; \
+	rm -f $@; echo "$$libs" >$@
+
+$(BUILD)/libcore.a: $(CORE_OBJECTS) $(BUILD)/libs
 	@rm -f $@
-	@$(AR) qcs $@ $^
+	$(call step,AR,$@) $(AR) qcs $@ $(CORE_OBJECTS)
 
 $(BUILD)/iceberg.so: $(EXT_OBJECTS) $(BUILD)/libcore.a .make/exports.map
-	$(CC) -shared $(ICE_LDFLAGS) $(if $(SANITIZE),,-Wl,-z,defs) -Wl,--exclude-libs,ALL \
+	$(call step,LINK,$@) $(CC) -shared $(ICE_LDFLAGS) $(if $(SANITIZE),,-Wl,-z,defs) -Wl,--exclude-libs,ALL \
 		-Wl,--version-script=.make/exports.map $(filter-out %.map,$^) $(LIBS) -o $@
 
 clean:

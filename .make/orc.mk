@@ -7,13 +7,13 @@ ICE_CXXFLAGS := -std=c++17 -fPIC -fvisibility=hidden -pthread -Wall -Wextra -Wsh
 	$(SANITIZER_FLAGS) $(if $(SANITIZE),-fno-sanitize=vptr) $(CFLAGS) -g1
 
 .PHONY: orc
-all unit: orc
+$(BUILD)/iceberg.so $(BUILD)/orc_test: | orc
 
 # Finding the library may mean installing it, so that is a step of its own, which runs beside the C compilers.
-orc:
+orc: | deps
 ifneq ($(ORC),off)
 	@prefix=$$(.make/orc.sh '$(ORC_PREFIX)') || exit; \
-	if [ -n "$$prefix" ]; then $(MAKE) -s --no-print-directory ORC_FOUND="$$prefix" $(BUILD)/iceberg_orc.so; \
+	if [ -n "$$prefix" ]; then $(MAKE) --no-print-directory ORC_FOUND="$$prefix" orc-library; \
 	else echo 'ORC is off. To turn it on, install micromamba (or Apache ORC, and set ORC_PREFIX) and run make again.'; fi
 endif
 
@@ -25,14 +25,17 @@ $(BUILD)/orc-prefix: FORCE
 	@mkdir -p $(@D)
 	@echo '$(ORC_FOUND)' | cmp -s - $@ || echo '$(ORC_FOUND)' >$@
 
-.PHONY: FORCE
+.PHONY: FORCE orc-library
 FORCE:
+
+orc-library: $(BUILD)/iceberg_orc.so
+	@:
 
 $(BUILD)/obj/%.o: %.cc $(BUILD)/orc-prefix
 	@mkdir -p $(@D)
-	$(CXX) $(ICE_CPPFLAGS) -idirafter $(ORC_FOUND)/include $(ICE_CXXFLAGS) -MMD -MP -c $< -o $@
+	$(call step,CXX,$<) $(CXX) $(ICE_CPPFLAGS) -idirafter $(ORC_FOUND)/include $(ICE_CXXFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/iceberg_orc.so: $(ORC_OBJECTS) .make/orc-exports.map
-	$(CXX) -shared $(ICE_LDFLAGS) -Wl,--version-script=.make/orc-exports.map $(ORC_OBJECTS) \
+	$(call step,LINK,$@) $(CXX) -shared $(ICE_LDFLAGS) -Wl,--version-script=.make/orc-exports.map $(ORC_OBJECTS) \
 		$(ORC_LIB)liborc.so -Wl,-rpath,$(ORC_LIB) -o $@
 endif

@@ -6,7 +6,7 @@ set -eu
 package=orc=2.3.1
 [ "$(uname -sm)" != 'Linux x86_64' ] || package=$package=h443056b_0
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/sqlite-iceberg
-cached=$cache/$(echo "$package" | tr = -)
+cached=$cache/$(echo "$package" | tr '=' -)
 
 # Debian's liborc-0.4 is unrelated, and Apache ORC before 2.2 lacks calls that we need.
 has_orc() {

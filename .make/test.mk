@@ -1,18 +1,25 @@
 # The C unit tests: each test/unit/NAME_test.c is a program, linked with the core and without SQLite.
-# `make unit T='map cache'` runs only those.
+# `make unit T='map cache'` runs only those. A program's output is shown when it fails, and kept in NAME_test.log.
 
 UNIT_NAMES := $(or $(T),$(patsubst test/unit/%_test.c,%,$(wildcard test/unit/*_test.c)))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard test/unit/support/*.c))
+UNIT_RUNS := $(UNIT_NAMES:%=unit-%)
 
 $(BUILD)/libsupport.a: $(UNIT_SUPPORT)
 	@rm -f $@
-	@$(AR) qcs $@ $^
+	$(call step,AR,$@) $(AR) qcs $@ $^
 
 $(BUILD)/%_test: $(BUILD)/obj/test/unit/%_test.o $(BUILD)/libsupport.a $(BUILD)/libcore.a
-	$(CC) $(ICE_LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+	$(call step,LINK,$@) $(CC) $(ICE_LDFLAGS) $^ $(LIBS) -lcmocka -o $@
 
-.PHONY: test unit
+.PHONY: test unit interop $(UNIT_RUNS)
 test: unit
+unit: $(UNIT_RUNS)
 
-unit: $(UNIT_NAMES:%=$(BUILD)/%_test)
-	@set -e; for program in $^; do $$program; done
+$(UNIT_RUNS): unit-%: $(BUILD)/%_test
+	@$< >$<.log 2>&1 || { cat $<.log; exit 1; }
+	@printf '  %-7s %s: %s\n' TEST $* "$$(awk '/(PASSED| SKIPPED) +\] [0-9]+ test/ \
+		{ printf "%s%d %s", separator, $$4, tolower($$2); separator = ", " }' $<.log)"
+
+interop: all
+	@test/interop/run.sh
