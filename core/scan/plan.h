@@ -44,10 +44,10 @@ ICE_CHECKED ice_rc ice_plan_next(ice_ctx *ctx, ice_plan *plan, ice_task **out);
 /* The task for a data file of the view that the caller already knows. Start the plan with an empty filter first. */
 ICE_CHECKED ice_rc ice_plan_file(ice_ctx *ctx, ice_plan *plan, const ice_entry *file, ice_task **out);
 
-/* Since the plan was last started. */
+/* Since the plan was made or last put to rest. */
 ice_plan_stats ice_plan_statistics(const ice_plan *plan);
 
-/* Ends its threads and drops the deletes that it has loaded. No task may be in use. */
+/* Drops the manifests and deletes that it has loaded. No task may be in use. */
 void ice_plan_rest(ice_plan *plan);
 void ice_plan_free(ice_plan *plan);
 

@@ -1,0 +1,143 @@
+#include "scan/files.h"
+
+#include "base/alloc.h"
+#include "base/cache.h"
+#include "expr/bounds.h"
+
+enum { MOST_RESERVED_FILES = 1 << 16 }; /* on the word of a manifest list alone */
+
+static void add_text(ice_ctx *ctx, ice_buf *key, const char *text)
+{
+    ice_buf_add(ctx, key, text, strlen(text) + 1);
+}
+
+void ice_table_key(ice_ctx *ctx, const ice_state *state, const char *kind, ice_buf *key)
+{
+    add_text(ctx, key, kind);
+    add_text(ctx, key, state->root);
+    add_text(ctx, key, state->meta->uuid ? state->meta->uuid : "");
+}
+
+void ice_type_key(ice_ctx *ctx, const ice_type *type, ice_buf *key)
+{
+    const uint8_t parts[] = { (uint8_t)type->id, type->scale };
+    ice_buf_add(ctx, key, parts, sizeof parts);
+}
+
+static ice_rc list_key(ice_ctx *ctx, const ice_state *state, const ice_manifest *manifest, ice_zone_fields fields,
+                       ice_buf *key)
+{
+    const int64_t numbers[] = { manifest->length,       manifest->added_snapshot_id, manifest->sequence_number,
+                                manifest->first_row_id, manifest->spec_id,           (int64_t)fields.count };
+    ice_table_key(ctx, state, "files", key);
+    add_text(ctx, key, manifest->path);
+    ice_buf_add(ctx, key, numbers, sizeof numbers);
+    for (size_t i = 0; i < fields.count; i++) {
+        ice_buf_add(ctx, key, &fields.fields[i]->id, sizeof fields.fields[i]->id);
+        ice_type_key(ctx, &fields.fields[i]->type, key);
+    }
+    const ice_spec *spec = ice_meta_spec(state->meta, manifest->spec_id);
+    for (uint32_t i = 0; spec && i < spec->field_count; i++)
+        ice_type_key(ctx, &spec->fields[i].type, key);
+    return ice_buf_check(ctx, key);
+}
+
+ice_rc ice_file_list_cached(ice_ctx *ctx, const ice_state *state, const ice_manifest *manifest, ice_zone_fields fields,
+                            const ice_file_list **out)
+{
+    ice_buf key = { 0 };
+    ice_rc rc = list_key(ctx, state, manifest, fields, &key);
+    *out = rc ? NULL : ice_cache_get(ctx, ice_buf_slice(&key));
+    ice_buf_free(&key);
+    return rc;
+}
+
+static void destroy_list(void *object)
+{
+    ice_file_list *list = object;
+    ice_arena_free(&list->arena);
+    ice_free(list->entries);
+    ice_free(list->zones);
+    ice_free(list);
+}
+
+static ice_rc reserve_files(ice_ctx *ctx, ice_file_list *list, size_t count)
+{
+    ice_rc rc = ICE_RESERVE(ctx, list->entries, list->entry_capacity, count);
+    return rc ? rc : ICE_RESERVE(ctx, list->zones, list->zone_capacity, count * list->field_count + 1);
+}
+
+typedef struct {
+    ice_file_list *list;
+    ice_zone_fields fields;
+} collector;
+
+static ice_rc collect(ice_ctx *ctx, void *argument, const ice_entry *entry)
+{
+    collector *into = argument;
+    ice_file_list *list = into->list;
+    if (entry->status == ICE_DELETED)
+        return ICE_OK;
+    ice_rc rc = reserve_files(ctx, list, list->count + 1);
+    for (size_t i = 0; i < list->field_count && !rc; i++) {
+        const ice_field *field = into->fields.fields[i];
+        ice_zone *zone = &list->zones[list->count * list->field_count + i];
+        *zone = ice_zone_from_stats(field, ice_entry_stats(entry, field->id), entry->rows);
+        rc = ice_value_keep(ctx, &list->arena, ice_storage_of(&field->type), &zone->min);
+        if (!rc)
+            rc = ice_value_keep(ctx, &list->arena, ice_storage_of(&field->type), &zone->max);
+    }
+    if (rc)
+        return rc;
+    ice_entry bare = ice_entry_bare(entry);
+    rc = ice_entry_copy(ctx, &list->arena, &bare, &list->entries[list->count]);
+    if (!rc)
+        list->entries[list->count++].spec = NULL;
+    return rc;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    int32_t left = *(const int32_t *)a, right = *(const int32_t *)b;
+    return (left > right) - (left < right);
+}
+
+static ice_rc fill_list(ice_ctx *ctx, const ice_state *state, const ice_manifest *manifest, collector *into)
+{
+    size_t count = into->fields.count;
+    int32_t *ids = ice_arena_alloc(ctx, &into->list->arena, count, sizeof *ids);
+    if (!ids)
+        return ICE_NOMEM;
+    for (size_t i = 0; i < count; i++)
+        ids[i] = into->fields.fields[i]->id;
+    qsort(ids, count, sizeof *ids, compare_ids);
+
+    uint64_t promised = (uint64_t)ICE_MAX(manifest->added_files, 0) + (uint64_t)ICE_MAX(manifest->existing_files, 0);
+    ice_rc rc = reserve_files(ctx, into->list, ICE_MIN(promised, MOST_RESERVED_FILES));
+    ice_manifest_projection projection = { .stat_ids = ids, .stat_count = count };
+    return rc ? rc : ice_manifest_for_each(ctx, state, manifest, &projection, collect, into);
+}
+
+ice_rc ice_file_list_read(ice_ctx *ctx, const ice_state *state, const ice_manifest *manifest, ice_zone_fields fields,
+                          const ice_file_list **out)
+{
+    ice_file_list *list = ice_calloc(ctx, 1, sizeof *list);
+    if (!list)
+        return ICE_NOMEM;
+    ice_shared_init(&list->shared, destroy_list, 0);
+    list->field_count = fields.count;
+
+    ice_buf key = { 0 };
+    ice_rc rc = fill_list(ctx, state, manifest, &(collector){ list, fields });
+    if (!rc)
+        rc = list_key(ctx, state, manifest, fields, &key);
+    if (!rc) {
+        list->shared.bytes = sizeof *list + list->arena.bytes + list->entry_capacity * sizeof *list->entries +
+                             list->zone_capacity * sizeof *list->zones;
+        ice_cache_put(ctx, ice_buf_slice(&key), list);
+        *out = ice_retain(list);
+    }
+    ice_buf_free(&key);
+    ice_release(list);
+    return rc;
+}

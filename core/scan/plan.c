@@ -1,0 +1,339 @@
+#include "scan/plan.h"
+
+#include "base/alloc.h"
+#include "base/workers.h"
+#include "scan/deletes.h"
+#include "scan/prune.h"
+
+/* Manifests are read in waves that double, so that LIMIT 1 reads few and a long plan keeps every thread busy. */
+enum { FIRST_WAVE = 4, LARGEST_WAVE = 64, WAVE_BYTES = 16 << 20, BYTES_WORTH_A_THREAD = 128 << 10 };
+
+typedef struct {
+    const ice_manifest *manifest;
+    const ice_spec *spec;
+    const ice_file_list *list;
+} loaded;
+
+typedef struct {
+    bool counted; /* in the statistics */
+    bool indexed; /* a delete manifest that is in the index */
+} manifest_marks;
+
+struct ice_plan {
+    ice_view view;
+    ice_zone_fields fields;
+    const ice_manifest_list *manifests;
+    manifest_marks *marks;
+    ice_delete_index deletes;
+    bool deletes_broken; /* the index was left half-made */
+    ice_plan_stats stats;
+
+    const ice_filter *filter;
+    size_t *term_fields; /* by term, its place in `fields` */
+    ice_match *matches;  /* by term, for the file last judged */
+    bool deletes_ready, pending_done;
+    size_t next_manifest, wave_size;
+    loaded *wave;
+    size_t wave_count, wave_capacity, wave_at, file_at;
+};
+
+static uint64_t count_files(const ice_plan *plan)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < plan->manifests->count; i++) {
+        const ice_manifest *manifest = &plan->manifests->manifests[i];
+        if (manifest->holds_deletes)
+            continue;
+        if (manifest->added_files < 0 || manifest->existing_files < 0) {
+            int64_t summed = ice_snapshot_count(plan->view.snapshot, "total-data-files");
+            return (uint64_t)ICE_MAX(summed, 0);
+        }
+        total += (uint64_t)manifest->added_files + (uint64_t)manifest->existing_files;
+    }
+    return total;
+}
+
+ice_rc ice_plan_new(ice_ctx *ctx, const ice_view *view, const ice_field *const *fields, size_t field_count,
+                    ice_plan **out)
+{
+    ice_plan *plan = ice_calloc(ctx, 1, sizeof *plan);
+    if (!plan)
+        return ICE_NOMEM;
+    plan->view = *view;
+    ice_retain(view->state);
+    ice_retain(view->overlay);
+    plan->fields = (ice_zone_fields){ fields, field_count };
+    ice_rc rc = ice_manifest_list_load(ctx, view->state, view->snapshot, &plan->manifests);
+    if (!rc) {
+        plan->marks = ice_calloc(ctx, plan->manifests->count, sizeof *plan->marks);
+        plan->term_fields = ice_calloc(ctx, field_count, sizeof *plan->term_fields);
+        plan->matches = ice_calloc(ctx, field_count, sizeof *plan->matches);
+        rc = plan->marks && plan->term_fields && plan->matches ? ICE_OK : ICE_NOMEM;
+    }
+    if (rc) {
+        ice_plan_free(plan);
+        return rc;
+    }
+    plan->stats = (ice_plan_stats){ .manifests_total = plan->manifests->count, .files_total = count_files(plan) };
+    *out = plan;
+    return ICE_OK;
+}
+
+static void drop_wave(ice_plan *plan)
+{
+    while (plan->wave_count)
+        ice_release(plan->wave[--plan->wave_count].list);
+    plan->wave_at = plan->file_at = 0;
+}
+
+ice_rc ice_plan_start(ice_ctx *ctx, ice_plan *plan, const ice_filter *filter)
+{
+    drop_wave(plan);
+    if (plan->deletes_broken) {
+        ice_delete_index_free(&plan->deletes);
+        memset(plan->marks, 0, plan->manifests->count * sizeof *plan->marks);
+        plan->deletes_broken = false;
+    }
+    for (size_t t = 0; t < filter->count; t++) {
+        size_t at = 0;
+        while (at < plan->fields.count && plan->fields.fields[at]->id != filter->terms[t].field->id)
+            at++;
+        if (at == plan->fields.count)
+            return ice_fail(ctx, ICE_INVALID, "the plan was not made for a filter on %s", filter->terms[t].field->name);
+        plan->term_fields[t] = at;
+    }
+    bool empty = ice_filter_is_empty(filter);
+    plan->filter = filter;
+    plan->deletes_ready = plan->pending_done = empty;
+    plan->next_manifest = empty ? plan->manifests->count : 0;
+    plan->wave_size = FIRST_WAVE;
+    return ICE_OK;
+}
+
+static ice_zone_fields fields_for(const ice_plan *plan, const ice_manifest *manifest)
+{
+    return manifest->holds_deletes ? ice_delete_zone_fields() : plan->fields;
+}
+
+/* Adds a manifest to the wave unless the filter rules it out, with its files if they are cached. */
+static ice_rc enlist(ice_ctx *ctx, ice_plan *plan, size_t index)
+{
+    const ice_manifest *manifest = &plan->manifests->manifests[index];
+    const ice_spec *spec = ice_meta_spec(plan->view.state->meta, manifest->spec_id);
+    if (!ice_manifest_may_match(manifest, spec, plan->filter))
+        return ICE_OK;
+    if (!spec)
+        return ice_fail(ctx, ICE_CORRUPT, "%s: the table has no partition spec %" PRId32, manifest->path,
+                        manifest->spec_id);
+    plan->stats.manifests_read += !plan->marks[index].counted;
+    plan->marks[index].counted = true;
+    if (plan->marks[index].indexed)
+        return ICE_OK;
+    ice_rc rc = ICE_RESERVE(ctx, plan->wave, plan->wave_capacity, plan->wave_count + 1);
+    if (rc)
+        return rc;
+    loaded *next = &plan->wave[plan->wave_count++];
+    *next = (loaded){ manifest, spec, NULL };
+    return ice_file_list_cached(ctx, plan->view.state, manifest, fields_for(plan, manifest), &next->list);
+}
+
+static ice_rc enlist_deletes(ice_ctx *ctx, ice_plan *plan)
+{
+    ice_rc rc = ICE_OK;
+    for (size_t i = 0; i < plan->manifests->count && !rc; i++)
+        if (plan->manifests->manifests[i].holds_deletes)
+            rc = enlist(ctx, plan, i);
+    return rc;
+}
+
+static unsigned concurrency(const ice_plan *plan)
+{
+    return ice_io_concurrency(plan->view.state->io, plan->view.state->root);
+}
+
+static ice_rc enlist_data(ice_ctx *ctx, ice_plan *plan)
+{
+    size_t most = plan->wave_count + ICE_MAX(plan->wave_size, concurrency(plan) > 1 ? LARGEST_WAVE : 1);
+    plan->wave_size = ICE_MIN(plan->wave_size * 2, LARGEST_WAVE);
+    ice_rc rc = ICE_OK;
+    uint64_t bytes = 0;
+    while (plan->next_manifest < plan->manifests->count && plan->wave_count < most && bytes < WAVE_BYTES && !rc) {
+        size_t index = plan->next_manifest++, before = plan->wave_count;
+        const ice_manifest *manifest = &plan->manifests->manifests[index];
+        if (!manifest->holds_deletes)
+            rc = enlist(ctx, plan, index);
+        if (plan->wave_count > before && manifest->length > 0)
+            bytes += (uint64_t)manifest->length;
+    }
+    return rc;
+}
+
+static ice_rc read_one(ice_ctx *ctx, void *argument, size_t index)
+{
+    const ice_plan *plan = argument;
+    loaded *one = &plan->wave[index];
+    if (one->list)
+        return ICE_OK;
+    return ice_file_list_read(ctx, plan->view.state, one->manifest, fields_for(plan, one->manifest), &one->list);
+}
+
+static ice_rc read_wave(ice_ctx *ctx, ice_plan *plan)
+{
+    uint64_t unread = 0, bytes = 0;
+    for (size_t i = 0; i < plan->wave_count; i++) {
+        unread += !plan->wave[i].list;
+        bytes += plan->wave[i].list ? 0 : (uint64_t)ICE_MAX(plan->wave[i].manifest->length, 0);
+    }
+    if (!unread)
+        return ICE_OK;
+    unsigned threads = bytes < BYTES_WORTH_A_THREAD ? 1 : ice_thread_budget(ctx), requests = concurrency(plan);
+    threads = ICE_MAX(threads, requests);
+    return ice_parallel_for(ctx, (unsigned)ICE_MIN(threads, unread), plan->wave_count, read_one, plan);
+}
+
+/* Every delete manifest that the filter allows joins the first wave, and is indexed before any task is made. */
+static ice_rc next_wave(ice_ctx *ctx, ice_plan *plan, bool with_data)
+{
+    drop_wave(plan);
+    ice_rc rc = plan->deletes_ready ? ICE_OK : enlist_deletes(ctx, plan);
+    size_t deletes = plan->wave_count;
+    if (!rc && with_data)
+        rc = enlist_data(ctx, plan);
+    if (!rc)
+        rc = read_wave(ctx, plan);
+    for (; plan->wave_at < deletes && !rc; plan->wave_at++) {
+        const loaded *one = &plan->wave[plan->wave_at];
+        rc = ice_delete_index_add(ctx, &plan->deletes, plan->view.state, one->spec, one->list);
+        plan->marks[one->manifest - plan->manifests->manifests].indexed = true;
+        plan->deletes_broken = rc != ICE_OK;
+    }
+    plan->deletes_ready = !rc;
+    if (rc)
+        drop_wave(plan);
+    return rc;
+}
+
+static void destroy_task(void *object)
+{
+    ice_task *task = object;
+    ice_arena_free(&task->arena);
+    ice_free(task);
+}
+
+/* `list`, if not NULL, holds `file` and `zones`. Without it nothing is known, and the entry is copied. */
+static ice_rc make_task(ice_ctx *ctx, ice_plan *plan, const ice_entry *file, const ice_spec *spec,
+                        const ice_file_list *list, const ice_zone *zones, ice_task **out)
+{
+    size_t terms = plan->filter->count;
+    ice_task *task = ice_calloc(ctx, 1, sizeof *task);
+    if (!task)
+        return ICE_NOMEM;
+    ice_shared_init(&task->shared, destroy_task, sizeof *task);
+    task->view = &plan->view;
+    task->file = *file;
+    task->zones = zones;
+    task->matches = ice_arena_copy(ctx, &task->arena, plan->matches, terms, sizeof *plan->matches);
+    ice_rc rc = !task->matches ? ICE_NOMEM
+                : list         ? ice_arena_hold(ctx, &task->arena, list)
+                               : ice_entry_copy(ctx, &task->arena, file, &task->file);
+    task->file.spec = spec;
+    if (!rc && !list) {
+        ice_zone *unknown = ice_arena_alloc(ctx, &task->arena, plan->fields.count, sizeof *unknown);
+        for (size_t i = 0; unknown && i < plan->fields.count; i++)
+            unknown[i] = ice_zone_unknown(&plan->fields.fields[i]->type);
+        for (size_t t = 0; t < terms; t++)
+            task->matches[t] = ICE_SOME;
+        task->zones = unknown;
+        rc = unknown ? ICE_OK : ICE_NOMEM;
+    }
+    if (!rc && spec)
+        rc = ice_delete_index_apply(ctx, &plan->deletes, task);
+    if (rc)
+        ice_release(task);
+    else
+        *out = task;
+    return rc;
+}
+
+static bool may_match(ice_plan *plan, const ice_spec *spec, const ice_entry *file, const ice_zone *zones)
+{
+    for (size_t t = 0; t < plan->filter->count; t++) {
+        plan->matches[t] = ice_file_match(&plan->filter->terms[t], &zones[plan->term_fields[t]], spec, file->partition);
+        if (plan->matches[t] == ICE_NONE)
+            return false;
+    }
+    return file->rows != 0;
+}
+
+/* Leaves `*out` NULL once the wave is used up. */
+static ice_rc next_in_wave(ice_ctx *ctx, ice_plan *plan, ice_task **out)
+{
+    for (; plan->wave_at < plan->wave_count; plan->wave_at++, plan->file_at = 0) {
+        const loaded *one = &plan->wave[plan->wave_at];
+        while (plan->file_at < one->list->count) {
+            const ice_entry *file = &one->list->entries[plan->file_at];
+            const ice_zone *zones = &one->list->zones[plan->file_at++ * plan->fields.count];
+            if (file->content != ICE_DATA || file->rows < 0)
+                return ice_fail(ctx, ICE_CORRUPT, "%s: the entry for %s is not that of a data file with a row count",
+                                one->manifest->path, file->path);
+            if (may_match(plan, one->spec, file, zones))
+                return make_task(ctx, plan, file, one->spec, one->list, zones, out);
+        }
+    }
+    return ICE_OK;
+}
+
+ice_rc ice_plan_next(ice_ctx *ctx, ice_plan *plan, ice_task **out)
+{
+    *out = NULL;
+    for (;;) {
+        ice_rc rc = next_in_wave(ctx, plan, out);
+        if (rc || *out)
+            return rc;
+        if (plan->next_manifest == plan->manifests->count)
+            break;
+        rc = ice_poll(ctx);
+        if (rc || (rc = next_wave(ctx, plan, true)))
+            return rc;
+    }
+    const ice_entry *pending = plan->view.overlay && !plan->pending_done ? plan->view.overlay->pending : NULL;
+    plan->pending_done = true;
+    return pending ? make_task(ctx, plan, pending, NULL, NULL, NULL, out) : ICE_OK;
+}
+
+ice_rc ice_plan_file(ice_ctx *ctx, ice_plan *plan, const ice_entry *file, ice_task **out)
+{
+    ice_rc rc = plan->deletes_ready || !file->spec ? ICE_OK : next_wave(ctx, plan, false);
+    ice_entry bare = ice_entry_bare(file);
+    return rc ? rc : make_task(ctx, plan, &bare, file->spec, NULL, NULL, out);
+}
+
+ice_plan_stats ice_plan_statistics(const ice_plan *plan)
+{
+    return plan->stats;
+}
+
+void ice_plan_rest(ice_plan *plan)
+{
+    drop_wave(plan);
+    ice_delete_index_unload(&plan->deletes);
+    for (size_t i = 0; i < plan->manifests->count; i++)
+        plan->marks[i].counted = false;
+    plan->stats.manifests_read = 0;
+}
+
+void ice_plan_free(ice_plan *plan)
+{
+    if (!plan)
+        return;
+    drop_wave(plan);
+    ice_free(plan->wave);
+    ice_delete_index_free(&plan->deletes);
+    ice_free(plan->matches);
+    ice_free(plan->term_fields);
+    ice_free(plan->marks);
+    ice_release(plan->manifests);
+    ice_release(plan->view.overlay);
+    ice_release(plan->view.state);
+    ice_free(plan);
+}
