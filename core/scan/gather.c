@@ -1,0 +1,107 @@
+#include "scan/gather.h"
+
+#include "base/alloc.h"
+
+bool ice_gather_accepts(const ice_gather *gather, const ice_batch *batch)
+{
+    for (uint32_t i = 0; gather->count && i < gather->column_count; i++)
+        if (!gather->builders[i].type != !batch->columns[i].type)
+            return false;
+    return true;
+}
+
+static ice_rc begin(ice_ctx *ctx, ice_gather *gather, const ice_batch *batch, uint32_t column_count)
+{
+    if (!gather->builders) {
+        gather->builders = ice_calloc(ctx, column_count, sizeof *gather->builders);
+        if (!gather->builders)
+            return ICE_NOMEM;
+        gather->column_count = column_count;
+    }
+    ice_rc rc = ICE_OK;
+    for (uint32_t i = 0; i < column_count && !rc; i++) {
+        if (gather->builders[i].type == batch->columns[i].type)
+            continue;
+        ice_builder_free(&gather->builders[i]);
+        gather->builders[i] = (ice_builder){ 0 };
+        if (batch->columns[i].type)
+            rc = ice_builder_init(ctx, batch->columns[i].type, &gather->builders[i]);
+    }
+    return rc;
+}
+
+ice_rc ice_gather_add(ice_ctx *ctx, ice_gather *gather, const ice_batch *batch, uint32_t column_count,
+                      const uint32_t *rows, uint32_t count)
+{
+    size_t total = (size_t)gather->count + count;
+    ice_rc rc = gather->count ? ICE_OK : begin(ctx, gather, batch, column_count);
+    if (!rc)
+        rc = ICE_RESERVE(ctx, gather->positions, gather->position_capacity, total);
+    if (!rc)
+        rc = ICE_RESERVE(ctx, gather->tasks, gather->task_capacity, total);
+    for (uint32_t i = 0; i < column_count && !rc; i++)
+        if (gather->builders[i].type)
+            rc = ice_builder_add_rows(ctx, &gather->builders[i], &batch->columns[i], rows, count);
+    for (uint32_t i = 0; i < count && !rc; i++) {
+        uint32_t row = rows ? rows[i] : i;
+        const ice_task *task = batch->tasks ? batch->tasks[row] : batch->task;
+        if (!gather->count || gather->tasks[gather->count - 1] != task)
+            rc = ice_arena_hold(ctx, &gather->holds, task);
+        gather->tasks[gather->count] = task;
+        gather->positions[gather->count++] = ice_batch_position(batch, row);
+    }
+    return rc;
+}
+
+size_t ice_gather_bytes(const ice_gather *gather)
+{
+    size_t bytes = gather->count * (sizeof *gather->positions + sizeof *gather->tasks);
+    for (uint32_t i = 0; i < gather->column_count; i++)
+        bytes += gather->builders[i].type ? ice_builder_bytes(&gather->builders[i]) : 0;
+    return bytes;
+}
+
+static ice_rc finish_tasks(ice_ctx *ctx, const ice_gather *gather, ice_arena *arena, ice_batch *batch)
+{
+    ice_rc rc = ICE_OK;
+    size_t changes = 0;
+    for (uint32_t i = 0; i < gather->count && !rc; i++) {
+        if (!i || gather->tasks[i] != gather->tasks[i - 1]) {
+            rc = ice_arena_hold(ctx, arena, gather->tasks[i]);
+            changes++;
+        }
+    }
+    batch->task = gather->tasks[0];
+    if (!rc && changes > 1 &&
+        !(batch->tasks = ice_arena_copy(ctx, arena, gather->tasks, gather->count, sizeof *gather->tasks)))
+        return ICE_NOMEM;
+    return rc;
+}
+
+ice_rc ice_gather_finish(ice_ctx *ctx, ice_gather *gather, ice_piece *piece)
+{
+    ice_batch batch = { .count = gather->count };
+    batch.columns = ice_arena_calloc(ctx, &piece->arena, gather->column_count, sizeof *batch.columns);
+    batch.positions = ice_arena_copy(ctx, &piece->arena, gather->positions, gather->count, sizeof *batch.positions);
+    ice_rc rc = batch.columns && batch.positions ? finish_tasks(ctx, gather, &piece->arena, &batch) : ICE_NOMEM;
+    for (uint32_t i = 0; i < gather->column_count && !rc; i++)
+        if (gather->builders[i].type)
+            rc = ice_builder_finish(ctx, &gather->builders[i], &piece->arena, &batch.columns[i]);
+    if (rc)
+        return rc;
+    piece->batch = batch;
+    gather->count = 0;
+    ice_arena_reset(&gather->holds);
+    return ICE_OK;
+}
+
+void ice_gather_free(ice_gather *gather)
+{
+    for (uint32_t i = 0; i < gather->column_count; i++)
+        ice_builder_free(&gather->builders[i]);
+    ice_free(gather->builders);
+    ice_free(gather->positions);
+    ice_free(gather->tasks);
+    ice_arena_free(&gather->holds);
+    *gather = (ice_gather){ 0 };
+}
