@@ -1,0 +1,55 @@
+#!/bin/sh
+# Installs the pinned peers (Spark, Iceberg's runtime jar, PyIceberg) into $PEERS and compiles the Java
+# helpers against them. Each step is skipped while its inputs are unchanged. Needs a JDK (17 or 21), Maven,
+# and a Python that can load SQLite extensions: Debian's can, most pyenv builds cannot.
+set -eu
+
+here=$(cd "$(dirname "$0")" && pwd)
+peers=${PEERS:-$HOME/.cache/sqlite-iceberg/peers}
+python=${PEERS_PYTHON:-/usr/bin/python3}
+runtime=org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0
+copy_goal=org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy
+
+for tool in "$python" javac mvn; do
+    if ! command -v "$tool" >/dev/null; then
+        echo "setup.sh: $tool is missing (Debian and Ubuntu: python3-venv default-jdk-headless maven)" >&2
+        exit 1
+    fi
+done
+
+# step NAME FINGERPRINT: runs install_NAME unless it last succeeded with the same fingerprint.
+step() {
+    stamp=$peers/$1.stamp
+    [ -f "$stamp" ] && [ "$(cat "$stamp")" = "$2" ] && return
+    echo "setup.sh: installing $1 into $peers" >&2
+    rm -f "$stamp"
+    "install_$1"
+    echo "$2" >"$stamp"
+}
+
+install_venv() {
+    "$python" -m venv --clear "$peers/venv"
+    "$peers/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$here/requirements.txt"
+}
+
+install_runtime() {
+    rm -rf "$peers/jars"
+    mvn --batch-mode --quiet "$copy_goal" -Dartifact="$runtime" -DoutputDirectory="$peers/jars"
+}
+
+install_helpers() {
+    spark_jars=$(echo "$peers"/venv/lib/python*/site-packages/pyspark/jars)
+    rm -rf "$peers/classes"
+    javac -proc:none -encoding UTF-8 -d "$peers/classes" -cp "$peers/jars/*:$spark_jars/*" "$here"/java/*.java
+}
+
+# Two runs at once would remove each other's half-installed files.
+mkdir -p "$peers"
+if command -v flock >/dev/null; then
+    exec 9>"$peers/lock"
+    flock 9
+fi
+
+step venv "$python $(cksum <"$here/requirements.txt")"
+step runtime "$runtime"
+step helpers "$runtime $(cat "$here/requirements.txt" "$here"/java/*.java | cksum)"
