@@ -3,17 +3,17 @@
 import random
 from datetime import date, datetime, timedelta
 
-from harness import samples
-from harness.reference import Table, stage
+from harness import matrix, samples
+from harness.reference import Table, properties_sql, stage
 
 from . import LEAN
 
-MERGE_ON_READ = {f"write.{operation}.mode": "merge-on-read" for operation in ("delete", "update", "merge")}
+MERGE_ON_READ = matrix.row_level_mode(matrix.MERGE_ON_READ)
 ZONES = ["Airport", "Harbour", "Midtown", "Old Town", "Riverside", "Station", "University", "West End"]
 
 
 def create(spark, name, definition, properties=None):
-    pairs = ", ".join(f"'{key}'='{value}'" for key, value in {**LEAN, **(properties or {})}.items())
+    pairs = properties_sql({**LEAN, **(properties or {})})
     spark.run(f"CREATE TABLE db.{name} {definition} TBLPROPERTIES ({pairs})")
     return Table(spark, f"db.{name}")
 

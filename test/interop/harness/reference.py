@@ -18,6 +18,7 @@ class Table:
         self.name = name
         self.location = location or spark.location(name)
         self.iceberg = spark.jvm.org.apache.iceberg
+        self._answers = {}
         self._helpers = spark.jvm.interop
         self._gateway = spark.jvm._gateway_client
         self._tables = self.iceberg.hadoop.HadoopTables(spark.session._jsc.hadoopConfiguration())
@@ -42,7 +43,7 @@ class Table:
 
     def metadata(self):
         """The current metadata file, as Iceberg parses it and prints it again."""
-        return json.loads(self.iceberg.TableMetadataParser.toJson(self.load().operations().current()))
+        return json.loads(self._ask("metadata"))
 
     def snapshot_ids(self):
         """Every retained snapshot, oldest first."""
@@ -51,12 +52,18 @@ class Table:
     def current_snapshot_id(self):
         return self.metadata()["current-snapshot-id"]
 
+    def metadata_file(self):
+        return self.load().operations().current().metadataFileLocation()
+
     def rows(self, snapshot=None, own_columns=False, hidden=()):
-        text = self._helpers.Reads.rows(self.load(), snapshot and str(snapshot), own_columns, self._list(hidden))
-        return Rows.from_json(text)
+        return Rows.from_json(self._ask("rows", snapshot and str(snapshot), own_columns, tuple(hidden)))
 
     def metadata_table(self, name, snapshot=None):
-        return Rows.from_json(self._helpers.Reads.metadata(self.load(), name, snapshot and str(snapshot)))
+        return Rows.from_json(self._ask("metadataTable", name, snapshot and str(snapshot)))
+
+    def audit(self):
+        """Where the manifests' partition values, counts and bounds contradict the current rows."""
+        return list(self._helpers.Audit.problems(self.load()))
 
     def append(self, rows):
         self._helpers.Writes(self.load()).append(json.dumps(rows))
@@ -92,6 +99,15 @@ class Table:
         java_type = self.iceberg.types.Types.fromTypeName(type_)
         self.load().updateSchema().addColumn(None, name, java_type, None, literal).commit()
 
+    def _ask(self, method, *arguments):
+        """Each question is put once for each version of the table."""
+        table = self.load()
+        key = (table.operations().current().metadataFileLocation(), method, arguments)
+        if key not in self._answers:
+            converted = [self._list(a) if isinstance(a, tuple) else a for a in arguments]
+            self._answers[key] = self.spark.ask(method, table, *converted)
+        return self._answers[key]
+
     def _list(self, items):
         return ListConverter().convert(list(items), self._gateway)
 
@@ -99,6 +115,10 @@ class Table:
 def _field_name(term):
     transform, column = schema.parse_term(term)
     return column if transform == "identity" else re.sub(r"\W+", "_", f"{column}_{transform}").rstrip("_")
+
+
+def properties_sql(properties):
+    return ", ".join(f"'{key}'='{value}'" for key, value in properties.items())
 
 
 def stage(spark, columns, rows):

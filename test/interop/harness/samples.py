@@ -4,6 +4,7 @@ import math
 import struct as binary
 
 from .schema import kind, list_of, map_of, members, precision_and_scale, struct
+from .values import Rows
 
 # What Spark SQL can declare, read and write.
 SPARK_PRIMITIVES = {
@@ -61,6 +62,7 @@ _NANOSECONDS = [
     "1677-09-22 00:00:00.000000001",
     "2262-04-11 23:47:16.854775807",
 ]
+_POINTS = [binary.pack("<BIdd", 1, 1, x, y).hex() for x, y in [(10.75, 59.91), (-77.04, -12.05), (0, 0)]]
 _SPECIAL = [0.0, -0.0, math.nan, math.inf, -math.inf]
 _POOLS = {
     "boolean": [True, False],
@@ -104,6 +106,8 @@ _POOLS = {
         "false",
         "42",
     ],
+    "geometry": _POINTS,
+    "geography": _POINTS,
     "unknown": [None],
 }
 
@@ -141,3 +145,8 @@ def value(type_, n):
 def rows(columns, ids):
     """A row for each id. Any twelve consecutive ids hold every awkward value of every primitive column."""
     return [{name: n if name == "id" else value(type_, n) for name, type_ in columns.items()} for n in ids]
+
+
+def repeating(columns, ids):
+    """Ids twelve apart get the same values, so that even a fine partition holds several rows."""
+    return Rows(columns, [{**rows(columns, [n % 12])[0], "id": n} for n in ids])

@@ -53,6 +53,24 @@ def with_ids(columns):
     return number(struct(**columns))
 
 
+def fields_by_path(struct_type, prefix=""):
+    """Every field that is reached through structs alone."""
+    found = {}
+    for field in struct_type["fields"]:
+        found[prefix + field["name"]] = field
+        if kind(field["type"]) == "struct":
+            found |= fields_by_path(field["type"], f"{prefix}{field['name']}.")
+    return found
+
+
+def without_ids(node):
+    if isinstance(node, list):
+        return [without_ids(element) for element in node]
+    if isinstance(node, dict):
+        return {key: without_ids(value) for key, value in node.items() if not re.search(r"\bids?$", key)}
+    return node
+
+
 def type_sql(type_):
     """The type as CREATE VIRTUAL TABLE takes it."""
     match kind(type_):

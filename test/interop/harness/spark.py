@@ -56,6 +56,8 @@ class Spark:
         }
         self.session = SparkSession.builder.master("local[2]").appName("interop").config(map=settings).getOrCreate()
         self.jvm = self.session._jvm
+        self._answer = Path(scratch, "answer.json")
+        self._reads = self.jvm.interop.Reads(str(self._answer))
         self.add_catalog("local", {"type": "hadoop", "warehouse": str(warehouse)})
 
     def add_catalog(self, name, properties):
@@ -72,7 +74,12 @@ class Spark:
             self.session.sql(statement)
 
     def query(self, sql):
-        return Rows.from_json(self.jvm.interop.Reads.collect(self.session.sql(sql)._jdf))
+        return Rows.from_json(self.ask("collect", self.session.sql(sql)._jdf))
+
+    def ask(self, method, *arguments):
+        """The JSON text that a method of Reads.java answers with."""
+        getattr(self._reads, method)(*arguments)
+        return self._answer.read_text(encoding="utf-8")
 
     def stop(self):
         gateway = self.session.sparkContext._gateway

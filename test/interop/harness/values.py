@@ -38,11 +38,45 @@ class Rows:
     def select(self, names):
         return Rows({name: self.columns[name] for name in names}, [{n: row[n] for n in names} for row in self.rows])
 
+    def where(self, keep):
+        return Rows(self.columns, [row for row in self.rows if keep(row)])
+
+    def plus(self, other):
+        return Rows(self.columns, self.rows + other.rows)
+
+    def without(self, ids):
+        return self.where(lambda row: row["id"] not in ids)
+
+    def updated(self, ids, **values):
+        return Rows(self.columns, [{**row, **values} if row["id"] in ids else row for row in self.rows])
+
+    def without_nan(self):
+        """What these rows become on their way through SQLite, which has no NaN."""
+        return Rows(self.columns, json.loads(json.dumps(self.rows), parse_constant=_nan_to_none))
+
     def as_sqlite(self, decimal_text=False):
         return [
             tuple(to_sqlite(type_, row.get(name), decimal_text) for name, type_ in self.columns.items())
             for row in self.rows
         ]
+
+
+def _nan_to_none(constant):
+    return None if constant == "NaN" else float(constant)
+
+
+def exact(type_, value):
+    """A wire value made hashable, losing only the order of maps."""
+    if value is None:
+        return None
+    match kind(type_):
+        case "struct":
+            return tuple((name, exact(member, value.get(name))) for name, member in members(type_).items())
+        case "list":
+            return tuple(exact(type_["element"], element) for element in value)
+        case "map":
+            return tuple(sorted(((exact(type_["key"], k), exact(type_["value"], v)) for k, v in value), key=repr))
+    return canonical(type_, value)
 
 
 def to_sqlite(type_, value, decimal_text=False):

@@ -1,9 +1,12 @@
 package interop;
 
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.MetadataTableType;
@@ -11,6 +14,7 @@ import org.apache.iceberg.MetadataTableUtils;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.SchemaParser;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadataParser;
 import org.apache.iceberg.TableScan;
 import org.apache.iceberg.data.IcebergGenerics;
 import org.apache.iceberg.io.CloseableIterable;
@@ -20,7 +24,10 @@ import org.apache.iceberg.util.SnapshotUtil;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 
-/** What the reference implementation reads, as JSON: {"schema": ..., "rows": [...]}. */
+/**
+ * What the reference implementation reads, as JSON; rows are {"schema": ..., "rows": [...]}. Each
+ * answer goes to a file, because a long py4j reply stalls for 40 ms on Nagle's algorithm.
+ */
 public final class Reads {
   private static final Map<String, Types.NestedField> HIDDEN =
       Map.of(
@@ -30,10 +37,18 @@ public final class Reads {
           "_row_id", MetadataColumns.ROW_ID,
           "_last_updated_sequence_number", MetadataColumns.LAST_UPDATED_SEQUENCE_NUMBER);
 
-  private Reads() {}
+  private final Path answer;
+
+  public Reads(String answerFile) {
+    this.answer = Path.of(answerFile);
+  }
+
+  public void metadata(Table table) throws IOException {
+    Files.writeString(answer, TableMetadataParser.toJson(((BaseTable) table).operations().current()));
+  }
 
   /** A null snapshot is the current one. With `ownColumns`, its schema is used, else today's. */
-  public static String rows(Table table, String snapshot, boolean ownColumns, List<String> hidden)
+  public void rows(Table table, String snapshot, boolean ownColumns, List<String> hidden)
       throws IOException {
     IcebergGenerics.ScanBuilder scan = IcebergGenerics.read(table);
     Schema schema = table.schema();
@@ -46,11 +61,11 @@ public final class Reads {
     Schema projection = new Schema(fields);
     List<Object> rows = new ArrayList<>();
     drain(projection, scan.project(projection).build(), rows);
-    return result(projection, rows);
+    reply(projection, rows);
   }
 
   /** The rows that Spark shows as `table.name`, from the same scan but without a Spark job. */
-  public static String metadata(Table table, String name, String snapshot) throws IOException {
+  public void metadataTable(Table table, String name, String snapshot) throws IOException {
     Table source = MetadataTableUtils.createMetadataTableInstance(table, MetadataTableType.from(name));
     TableScan scan = source.newScan();
     if (snapshot != null) {
@@ -62,15 +77,15 @@ public final class Reads {
         drain(source.schema(), task.asDataTask().rows(), rows);
       }
     }
-    return result(source.schema(), rows);
+    reply(source.schema(), rows);
   }
 
   /** Runs a Spark query. */
-  public static String collect(Dataset<Row> query) {
+  public void collect(Dataset<Row> query) throws IOException {
     Schema schema = SparkSchemaUtil.convert(query.schema());
     List<Object> rows = new ArrayList<>();
     query.collectAsList().forEach(row -> rows.add(Wire.encode(schema.asStruct(), row)));
-    return result(schema, rows);
+    reply(schema, rows);
   }
 
   private static void drain(Schema schema, CloseableIterable<?> source, List<Object> rows)
@@ -80,7 +95,8 @@ public final class Reads {
     }
   }
 
-  private static String result(Schema schema, List<Object> rows) {
-    return Wire.print(Map.of("schema", Wire.parse(SchemaParser.toJson(schema)), "rows", rows));
+  private void reply(Schema schema, List<Object> rows) throws IOException {
+    Object json = Map.of("schema", Wire.parse(SchemaParser.toJson(schema)), "rows", rows);
+    Files.writeString(answer, Wire.print(json));
   }
 }
