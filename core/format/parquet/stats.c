@@ -1,0 +1,119 @@
+/* parquet/stats.c: zones from the statistics of chunks and pages. */
+#include "format/parquet/prune.h"
+
+#include <math.h>
+
+/* Whether the annotation orders its bytes as the table's type does. */
+static bool is_in_byte_order(const ice_pq_node *leaf)
+{
+    ice_pq_logical logical = leaf->logical;
+    return logical == ICE_PQ_LOGICAL_NONE || logical == ICE_PQ_LOGICAL_STRING || logical == ICE_PQ_LOGICAL_ENUM ||
+           logical == ICE_PQ_LOGICAL_JSON || logical == ICE_PQ_LOGICAL_BSON || logical == ICE_PQ_LOGICAL_UUID;
+}
+
+/* A file that declares no order, like the deprecated fields, may have compared everything as signed. That also sets
+ * aside the writers whose bounds of byte arrays are known to be wrong, which are older than declared orders. */
+static bool bounds_hold(const ice_pq_footer *footer, const ice_pq_conversion *conversion, const ice_pq_stats *stats)
+{
+    const ice_pq_node *leaf = conversion->leaf;
+    unsigned order = footer->orders && !stats->deprecated ? footer->orders[leaf->leaf] : ICE_PQ_ORDER_NONE;
+    if ((unsigned)leaf->logical > ICE_PQ_LOGICAL_GEOGRAPHY)
+        return false;
+    switch (conversion->kind) {
+    case ICE_PQ_FROM_INT96: /* far from 1970 it wraps around, and loses its order */
+        return false;
+    case ICE_PQ_AS_BYTES:
+        return order == ICE_PQ_ORDER_TYPE && is_in_byte_order(leaf);
+    case ICE_PQ_FROM_BYTES_DECIMAL: /* compared wrongly until parquet-cpp became parquet-cpp-arrow 4 */
+        return order == ICE_PQ_ORDER_TYPE && !stats->inexact &&
+               !ice_slice_starts_with(footer->writer, ice_slice_text("parquet-cpp version"));
+    default:
+        if (order == ICE_PQ_ORDER_NONE)
+            return !leaf->is_unsigned && conversion->kind != ICE_PQ_FROM_FLOAT16;
+        return order == ICE_PQ_ORDER_TYPE ||
+               (order == ICE_PQ_ORDER_IEEE_754 && ice_storage_of(conversion->type) == ICE_F64);
+    }
+}
+
+static ice_value read_bound(ice_ctx *ctx, const ice_pq_conversion *conversion, ice_slice bytes)
+{
+    uint32_t width = conversion->leaf->width;
+    if (!bytes.ptr || (width && bytes.len != width))
+        return ICE_NULL_VALUE;
+    ice_value value = { 0 };
+    ice_pq_values one = { .count = 1, .slices = width ? NULL : &bytes, .bytes = bytes.ptr };
+    return ice_pq_convert(ctx, conversion, &one, 0, (ice_selection){ NULL, 1 }, &value.d) ? ICE_NULL_VALUE : value;
+}
+
+static void set_bounds(ice_ctx *ctx, const ice_pq_conversion *conversion, const ice_pq_stats *stats, ice_zone *zone)
+{
+    ice_storage storage = ice_storage_of(conversion->type);
+    ice_value min = read_bound(ctx, conversion, stats->min), max = read_bound(ctx, conversion, stats->max);
+    /* Some writers put an empty bound where they have none. */
+    if (storage == ICE_BYTES && !max.s.len)
+        max = ICE_NULL_VALUE;
+    if (storage == ICE_F64) {
+        /* One NaN shows that the writer's comparisons cannot be trusted, and a zero may stand for either zero. */
+        if (isnan(min.f) || isnan(max.f))
+            return;
+        min.f = min.f == 0 ? -0.0 : min.f;
+        max.f = max.f == 0 ? 0.0 : max.f;
+    }
+    if (!min.null && !max.null && ice_value_compare(storage, &min, &max) > 0)
+        return;
+    zone->min = min;
+    zone->max = max;
+}
+
+static ice_zone zone_of(ice_ctx *ctx, const ice_pq_footer *footer, const ice_pq_conversion *conversion,
+                        const ice_pq_stats *stats, int64_t rows)
+{
+    ice_zone zone = ice_zone_unknown(conversion->type);
+    int64_t nulls = conversion->leaf->definition_level ? stats->nulls : 0;
+    int64_t nans = zone.may_have_nan ? stats->nans : 0;
+    zone.may_have_null = nulls != 0;
+    zone.may_have_nan = nans != 0 && nulls != rows;
+    zone.may_have_value = nulls != rows && !(nulls >= 0 && nans == rows - nulls);
+    if (zone.may_have_value && bounds_hold(footer, conversion, stats))
+        set_bounds(ctx, conversion, stats, &zone);
+    return zone;
+}
+
+void ice_pq_chunk_zone(ice_ctx *ctx, const ice_pq_footer *footer, const ice_pq_leaf *leaf, ice_zone *out)
+{
+    *out = zone_of(ctx, footer, &leaf->conversion, &leaf->chunk.meta.stats, leaf->chunk.rows);
+}
+
+/* parquet-mr marks a page that has no statistics as all null, with a count of -1: so only the count is believed. */
+static ice_pq_stats page_stats(const ice_pq_column_index *index, uint32_t page, int64_t rows)
+{
+    ice_pq_stats stats = index->pages[page];
+    if (!index->all_null[page])
+        return stats;
+    return (ice_pq_stats){ .nulls = stats.nulls == rows ? rows : ICE_ABSENT, .nans = ICE_ABSENT };
+}
+
+ice_rc ice_pq_page_zones(ice_ctx *ctx, const ice_pq_footer *footer, ice_pq_leaf *leaf, ice_arena *arena,
+                         const ice_page_zone **out, size_t *count)
+{
+    ice_pq_chunk *chunk = &leaf->chunk;
+    ice_rc rc = ice_pq_chunk_need_bounds(ctx, chunk);
+    if (rc || !chunk->bounds || (rc = ice_pq_chunk_need_offsets(ctx, chunk)))
+        return rc;
+    if (!chunk->offsets || chunk->offsets->count != chunk->bounds->count)
+        return ICE_OK;
+    ice_page_zone *zones = ice_arena_alloc(ctx, arena, chunk->offsets->count, sizeof *zones);
+    if (!zones || ice_arena_hold(ctx, arena, chunk->bounds))
+        return ICE_NOMEM;
+    *out = zones;
+    *count = 0;
+    for (uint32_t i = 0; i < chunk->offsets->count; i++) {
+        const ice_pq_place *place = &chunk->offsets->pages[i];
+        ice_row_range rows = { footer->groups[chunk->group].first + place->first_row,
+                               place[1].first_row - place->first_row };
+        ice_pq_stats stats = page_stats(chunk->bounds, i, rows.count);
+        if (rows.count)
+            zones[(*count)++] = (ice_page_zone){ rows, zone_of(ctx, footer, &leaf->conversion, &stats, rows.count) };
+    }
+    return ICE_OK;
+}
