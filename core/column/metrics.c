@@ -209,8 +209,9 @@ ice_rc ice_truncate_upper(ice_ctx *ctx, ice_arena *arena, const ice_type *type, 
     return ICE_OK;
 }
 
-ice_rc ice_bound_bytes(ice_ctx *ctx, ice_arena *arena, const ice_type *type, const ice_value *bound, bool is_upper,
-                       size_t length, ice_slice *out)
+/* A bound in the single-value binary form, shortened and in the arena. */
+static ice_rc bound_bytes(ice_ctx *ctx, ice_arena *arena, const ice_type *type, const ice_value *bound, bool is_upper,
+                          size_t length, ice_slice *out)
 {
     ice_buf bytes = { 0 };
     ice_slice whole = bound->s;
@@ -243,8 +244,8 @@ static ice_rc leaf_stats(ice_ctx *ctx, const node *leaf, ice_arena *arena, ice_c
     out->nans = ice_storage_of(type) == ICE_F64 ? extremes->nans : ICE_ABSENT;
     if (leaf->mode == MODE_COUNTS || extremes->lower.null)
         return ICE_OK;
-    ice_rc rc = ice_bound_bytes(ctx, arena, type, &extremes->lower, false, (size_t)leaf->mode, &out->lower);
-    return rc ? rc : ice_bound_bytes(ctx, arena, type, &extremes->upper, true, (size_t)leaf->mode, &out->upper);
+    ice_rc rc = bound_bytes(ctx, arena, type, &extremes->lower, false, (size_t)leaf->mode, &out->lower);
+    return rc ? rc : bound_bytes(ctx, arena, type, &extremes->upper, true, (size_t)leaf->mode, &out->upper);
 }
 
 static ice_rc collect(ice_ctx *ctx, const node *nodes, uint32_t node_count, ice_arena *arena, ice_column_stats *stats,

@@ -35,8 +35,4 @@ ice_slice ice_truncate_lower(const ice_type *type, ice_slice bound, size_t lengt
 ICE_CHECKED ice_rc ice_truncate_upper(ice_ctx *ctx, ice_arena *arena, const ice_type *type, ice_slice bound,
                                       size_t length, ice_slice *out);
 
-/* A bound in the single-value binary form, shortened by one of the two above and copied into the arena. */
-ICE_CHECKED ice_rc ice_bound_bytes(ice_ctx *ctx, ice_arena *arena, const ice_type *type, const ice_value *bound,
-                                   bool is_upper, size_t length, ice_slice *out);
-
 #endif
