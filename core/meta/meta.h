@@ -2,11 +2,15 @@
 #ifndef ICE_META_META_H
 #define ICE_META_META_H
 
+#include "base/json.h"
 #include "base/props.h"
 #include "type/name_mapping.h"
 #include "type/transform.h"
 
-#include <jansson.h>
+enum { ICE_MAX_FORMAT_VERSION = 3, ICE_FIRST_PARTITION_ID = 1000 };
+
+#define ICE_MAIN_BRANCH "main"
+#define ICE_NAME_MAPPING_PROPERTY "schema.name-mapping.default"
 
 typedef struct {
     int32_t id;
@@ -93,6 +97,10 @@ typedef struct {
 
     /* schema.name-mapping.default; failing that, every name that each field has had. Never NULL. */
     const ice_name_mapping *name_mapping;
+
+    /* The rest is private. */
+    const ice_snapshot **snapshots_by_id;
+    ice_arena arena;
 } ice_meta;
 
 /* Reads JSON text, gzipped or not. Refuses an unknown format version and an encrypted table by name. */

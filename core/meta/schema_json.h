@@ -4,7 +4,15 @@
 
 #include "meta/meta.h"
 
+/* Each copies what it needs into the arena. */
 ICE_CHECKED ice_rc ice_schema_from_json(ice_ctx *ctx, ice_arena *arena, const json_t *json, ice_schema *out);
+ICE_CHECKED ice_rc ice_sort_order_from_json(ice_ctx *ctx, ice_arena *arena, const json_t *json, ice_sort_order *out);
+ICE_CHECKED ice_rc ice_name_mapping_from_json(ice_ctx *ctx, ice_arena *arena, const json_t *json,
+                                              ice_name_mapping *out);
+
+/* From a spec, or from the bare list of fields of v1. Finds the sources in the schemas of `meta`, unless it is NULL. */
+ICE_CHECKED ice_rc ice_spec_from_json(ice_ctx *ctx, ice_arena *arena, const ice_meta *meta, const json_t *json,
+                                      ice_spec *out);
 
 /* Each returns a new reference, or NULL for ICE_NOMEM. */
 ICE_CHECKED json_t *ice_schema_to_json(ice_ctx *ctx, const ice_schema *schema);
@@ -14,7 +22,7 @@ ICE_CHECKED json_t *ice_sort_order_to_json(ice_ctx *ctx, const ice_sort_order *o
 /* The mapping for `schema`, keeping the names that `earlier`, which may be NULL, has for its fields. */
 ICE_CHECKED json_t *ice_name_mapping_to_json(ice_ctx *ctx, const ice_type *schema, const ice_name_mapping *earlier);
 
-/* Appends compact JSON text, and checks the buffer. */
-ICE_CHECKED ice_rc ice_json_dump(ice_ctx *ctx, const json_t *json, ice_buf *out);
+/* The mapping with every name that each field has had. The newest field to bear a name keeps it. */
+ICE_CHECKED json_t *ice_name_history_to_json(ice_ctx *ctx, const ice_meta *meta);
 
 #endif

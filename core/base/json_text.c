@@ -1,0 +1,206 @@
+/* base/json_text.c: JSON to and from text, with numbers kept exact. */
+#include "base/json.h"
+
+#include "base/ascii.h"
+
+static const char MARK[] = { '\0', '#' };
+#define MARK_AS_JSON "\\u0000#"
+
+static size_t skip_digits(ice_slice text, size_t at)
+{
+    while (at < text.len && ice_is_digit(text.ptr[at]))
+        at++;
+    return at;
+}
+
+/* The end of the longest JSON number that starts at `start`; `start` itself when none does. */
+static size_t skip_number(ice_slice text, size_t start)
+{
+    size_t first = start + (start < text.len && text.ptr[start] == '-');
+    size_t end = first < text.len && text.ptr[first] == '0' ? first + 1 : skip_digits(text, first);
+    if (end == first)
+        return start;
+    if (end + 1 < text.len && text.ptr[end] == '.' && ice_is_digit(text.ptr[end + 1]))
+        end = skip_digits(text, end + 1);
+    if (end + 1 < text.len && ice_to_lower(text.ptr[end]) == 'e') {
+        size_t digits = end + 1 + (text.ptr[end + 1] == '-' || text.ptr[end + 1] == '+');
+        if (digits < text.len && ice_is_digit(text.ptr[digits]))
+            end = skip_digits(text, digits);
+    }
+    return end;
+}
+
+static size_t skip_string(ice_slice text, size_t quote)
+{
+    size_t at = quote + 1;
+    while (at < text.len && text.ptr[at] != '"')
+        at += text.ptr[at] == '\\' ? 2 : 1;
+    return at + 1;
+}
+
+/* Copies the text with marked strings in place of inexact numbers. Leaves `out` empty when it has none. */
+static ice_rc mark_numbers(ice_ctx *ctx, ice_slice text, ice_buf *out)
+{
+    size_t copied = 0;
+    for (size_t at = 0; at < text.len;) {
+        if (text.ptr[at] == '"') {
+            at = skip_string(text, at);
+            continue;
+        }
+        int64_t integer;
+        ice_slice number = ice_slice_of(text.ptr + at, skip_number(text, at) - at);
+        if (number.len && !ice_parse_int64(number, &integer)) {
+            ice_buf_add(ctx, out, text.ptr + copied, at - copied);
+            ice_buf_text(ctx, out, "\"" MARK_AS_JSON);
+            ice_buf_add(ctx, out, number.ptr, number.len);
+            ice_buf_byte(ctx, out, '"');
+            copied = at + number.len;
+        }
+        at += ICE_MAX(number.len, 1);
+    }
+    if (!copied)
+        return ICE_OK;
+    ice_buf_add(ctx, out, text.ptr + copied, text.len - copied);
+    return ice_buf_check(ctx, out);
+}
+
+static ice_rc load(ice_ctx *ctx, ice_slice text, json_t **out)
+{
+    json_error_t error;
+    *out = json_loadb(text.len ? (const char *)text.ptr : "", text.len, JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
+    if (*out)
+        return ICE_OK;
+    if (!error.text[0] || json_error_code(&error) == json_error_out_of_memory)
+        return ice_nomem(ctx);
+    /* jansson goes on to quote the input, which may hold a secret. */
+    char *quotation = strstr(error.text, " near '");
+    if (quotation)
+        *quotation = '\0';
+    return ice_fail(ctx, ICE_CORRUPT, "not valid JSON: %s on line %d", error.text, error.line);
+}
+
+ice_rc ice_json_parse(ice_ctx *ctx, ice_slice text, json_t **out)
+{
+    ice_buf marked = { 0 };
+    *out = NULL;
+    ice_rc rc = mark_numbers(ctx, text, &marked);
+    if (!rc)
+        rc = load(ctx, marked.len ? ice_buf_slice(&marked) : text, out);
+    ice_buf_free(&marked);
+    return rc;
+}
+
+static ice_slice string_bytes(const json_t *json)
+{
+    return ice_slice_of(json_string_value(json), json_string_length(json));
+}
+
+/* The digits in a marked string; empty for any other value. */
+static ice_slice marked_number(const json_t *json)
+{
+    ice_slice text = string_bytes(json);
+    if (!ice_slice_starts_with(text, ice_slice_of(MARK, sizeof MARK)) || skip_number(text, sizeof MARK) != text.len)
+        return ice_slice_of(NULL, 0);
+    return ice_slice_of(text.ptr + sizeof MARK, text.len - sizeof MARK);
+}
+
+bool ice_parse_wrapped_int64(ice_slice text, int64_t *out)
+{
+    if (ice_parse_int64(text, out))
+        return true;
+    uint64_t value = 0;
+    for (size_t i = 0; i < text.len; i++)
+        if (!ice_is_digit(text.ptr[i]) || __builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, text.ptr[i] - '0', &value))
+            return false;
+    *out = (int64_t)value;
+    return text.len > 0;
+}
+
+int64_t ice_json_int(const json_t *json)
+{
+    int64_t value;
+    if (json_is_integer(json))
+        return json_integer_value(json);
+    return ice_parse_wrapped_int64(marked_number(json), &value) ? value : ICE_ABSENT;
+}
+
+static void dump_string(ice_ctx *ctx, ice_slice text, ice_buf *out)
+{
+    size_t copied = 0;
+    ice_buf_byte(ctx, out, '"');
+    for (size_t i = 0; i < text.len; i++) {
+        uint8_t byte = text.ptr[i];
+        if (byte >= ' ' && byte != '"' && byte != '\\')
+            continue;
+        ice_buf_add(ctx, out, text.ptr + copied, i - copied);
+        ice_buf_format(ctx, out, byte < ' ' ? "\\u%04x" : "\\%c", byte);
+        copied = i + 1;
+    }
+    ice_buf_add(ctx, out, text.ptr + copied, text.len - copied);
+    ice_buf_byte(ctx, out, '"');
+}
+
+static void dump_integer(ice_ctx *ctx, int64_t value, ice_buf *out)
+{
+    char digits[sizeof "-9223372036854775808"];
+    size_t at = sizeof digits;
+    uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    do {
+        digits[--at] = (char)('0' + rest % 10);
+    } while (rest /= 10);
+    if (value < 0)
+        digits[--at] = '-';
+    ice_buf_add(ctx, out, digits + at, sizeof digits - at);
+}
+
+static void dump_with_jansson(ice_ctx *ctx, const json_t *json, ice_buf *out)
+{
+    char text[64];
+    size_t len = json_dumpb(json, text, sizeof text, JSON_ENCODE_ANY);
+    if (len && len <= sizeof text)
+        ice_buf_add(ctx, out, text, len);
+    else
+        out->failed = true;
+}
+
+/* The parser bounds the depth. jansson's own writer is not used for containers, since it does not know marked
+ * numbers, and formats the address of each container to look for cycles, which would dominate a commit. */
+static void dump(ice_ctx *ctx, const json_t *json, ice_buf *out)
+{
+    size_t count = 0;
+    if (json_is_object(json)) {
+        json_t *object = (json_t *)json;
+        ice_buf_byte(ctx, out, '{');
+        for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+            ice_buf_add(ctx, out, ",", count++ > 0);
+            dump_string(ctx, ice_slice_text(json_object_iter_key(at)), out);
+            ice_buf_byte(ctx, out, ':');
+            dump(ctx, json_object_iter_value(at), out);
+        }
+        ice_buf_byte(ctx, out, '}');
+    } else if (json_is_array(json)) {
+        ice_buf_byte(ctx, out, '[');
+        for (; count < json_array_size(json); count++) {
+            ice_buf_add(ctx, out, ",", count > 0);
+            dump(ctx, json_array_get(json, count), out);
+        }
+        ice_buf_byte(ctx, out, ']');
+    } else if (json_is_string(json)) {
+        ice_slice number = marked_number(json);
+        if (number.len)
+            ice_buf_add(ctx, out, number.ptr, number.len);
+        else
+            dump_string(ctx, string_bytes(json), out);
+    } else if (json_is_integer(json)) {
+        dump_integer(ctx, json_integer_value(json), out);
+    } else {
+        dump_with_jansson(ctx, json, out);
+    }
+}
+
+ice_rc ice_json_dump(ice_ctx *ctx, const json_t *json, ice_buf *out)
+{
+    dump(ctx, json, out);
+    return ice_buf_check(ctx, out);
+}
