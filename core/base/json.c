@@ -13,15 +13,6 @@ bool ice_json_is(const json_t *object, const char *key, const char *text)
     return value && strcmp(value, text) == 0;
 }
 
-json_t *ice_json_optional_int(int64_t value, bool *failed)
-{
-    if (value == ICE_ABSENT)
-        return NULL;
-    json_t *json = json_integer(value);
-    *failed |= !json;
-    return json;
-}
-
 json_t *ice_json_made(ice_ctx *ctx, json_t *json)
 {
     if (!json)

@@ -28,9 +28,6 @@ int64_t ice_json_int(const json_t *json);
 /* Likewise from digits. */
 bool ice_parse_wrapped_int64(ice_slice text, int64_t *out);
 
-/* A new reference, or NULL for ICE_ABSENT, which json_pack's `o*` leaves out. Sets `*failed` when out of memory. */
-json_t *ice_json_optional_int(int64_t value, bool *failed);
-
 /* Passes on the result of one of jansson's constructors, setting the message when that is NULL. */
 ICE_CHECKED json_t *ice_json_made(ice_ctx *ctx, json_t *json);
 

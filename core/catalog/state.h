@@ -17,6 +17,11 @@ typedef struct {
     const char *metadata_path; /* where this version's file really is */
     const char *root;          /* where the table's folder really is, in normal spelling */
     bool moved;                /* `root` is not the recorded location */
+
+    /* The rest is private. */
+    const char *recorded_root; /* the recorded location, in normal spelling */
+    uint64_t stamp;            /* tells the metadata file from another that had its name; 0 when not known */
+    ice_arena arena;
 } ice_state;
 
 /* Where a recorded path really is, in normal spelling. Two spellings of one file give the same text, so this also

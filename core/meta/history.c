@@ -121,7 +121,8 @@ static ice_rc find_current(ice_ctx *ctx, int64_t current_id, ice_ref *spare, ice
 {
     const ice_ref *main = ice_meta_ref(meta, ICE_MAIN_BRANCH);
     if (main && current_id != ICE_NO_SNAPSHOT && current_id != main->snapshot_id)
-        return ice_fail(ctx, ICE_CORRUPT, "the current snapshot %" PRId64 " is not that of the main branch", current_id);
+        return ice_fail(ctx, ICE_CORRUPT, "the current snapshot %" PRId64 " is not that of the main branch",
+                        current_id);
     if (!main && current_id == ICE_NO_SNAPSHOT)
         return ICE_OK;
     meta->snapshot = ice_meta_snapshot(meta, main ? main->snapshot_id : current_id);

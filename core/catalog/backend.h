@@ -1,0 +1,53 @@
+/* catalog/backend.h: what each way of keeping tables implements, and the parts that they share. */
+#ifndef ICE_CATALOG_BACKEND_H
+#define ICE_CATALOG_BACKEND_H
+
+#include "catalog/table.h"
+
+/* `load`, `commit` and `create` leave their result in `table->state`. */
+typedef struct {
+    ice_rc (*load)(ice_ctx *ctx, ice_table *table);
+    ice_rc (*check_writable)(ice_ctx *ctx, ice_table *table, const ice_state *state); /* may be NULL */
+    ice_rc (*commit)(ice_ctx *ctx, ice_table *table, const ice_state *base, const ice_change *change);
+    ice_rc (*create)(ice_ctx *ctx, ice_table *table, const ice_table_def *def);
+    void (*close)(ice_table *table); /* may be NULL */
+} ice_table_ops;
+
+/* The first member of a back end's own struct. */
+struct ice_table {
+    const ice_table_ops *ops;
+    ice_arena arena;
+    const char *identity;
+    const ice_state *state; /* the latest seen; may be NULL */
+    ice_io *io;             /* may be NULL */
+    uint64_t io_key;        /* a hash of all that `io` was made from */
+};
+
+/* A zeroed struct of `size` bytes that starts with an ice_table. NULL means ICE_NOMEM. */
+ICE_CHECKED void *ice_table_new(ice_ctx *ctx, const ice_table_ops *ops, size_t size);
+
+/* A table that is one metadata file, and one that is a folder. `properties` are for storage, and may be NULL. */
+ICE_CHECKED ice_rc ice_file_table(ice_ctx *ctx, const char *path, ice_table **out);
+ICE_CHECKED ice_rc ice_folder_table(ice_ctx *ctx, const char *root, const ice_props *properties, ice_table **out);
+
+/* Makes `table->io`, or makes it again when the arguments or the connection's properties have changed. */
+ICE_CHECKED ice_rc ice_table_connect(ice_ctx *ctx, ice_table *table, const char *home, const ice_props *properties);
+
+/* Whether `table->state` was read from this file, through the present `table->io`. */
+bool ice_table_is_at(const ice_table *table, const char *metadata_path);
+
+/* Takes over `state` as the latest seen. */
+void ice_table_advance(ice_table *table, const ice_state *state);
+
+ICE_CHECKED ice_rc ice_check_not_read_only(ice_ctx *ctx);
+
+/* `root` is where the table's folder was found, or NULL when that is the recorded location. */
+ICE_CHECKED ice_rc ice_state_new(ice_ctx *ctx, const ice_meta *meta, ice_io *io, const char *metadata_path,
+                                 const char *root, ice_state **out);
+
+/* The folder of the table that a metadata file belongs to, judging by where the file lies; NULL if that tells
+ * nothing. */
+ICE_CHECKED ice_rc ice_state_guess_root(ice_ctx *ctx, ice_arena *arena, const ice_meta *meta, const char *metadata_path,
+                                        const char **out);
+
+#endif

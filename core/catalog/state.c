@@ -1,0 +1,199 @@
+/* catalog/state.c: see state.h. */
+#include "base/alloc.h"
+#include "catalog/backend.h"
+#include "io/path.h"
+
+static const struct {
+    const char *name, *property;
+} FOLDERS[] = {
+    [ICE_DATA_FOLDER] = { "data", "write.data.path" },
+    [ICE_METADATA_FOLDER] = { "metadata", "write.metadata.path" },
+};
+
+static void destroy(void *object)
+{
+    ice_state *state = object;
+    ice_release(state->meta);
+    ice_release(state->io);
+    ice_arena_free(&state->arena);
+    ice_free(state);
+}
+
+static ice_rc place(ice_ctx *ctx, ice_state *state, const char *metadata_path, const char *root)
+{
+    char *absolute;
+    state->metadata_path = ice_arena_strdup(ctx, &state->arena, metadata_path);
+    state->recorded_root = ice_path_normal(ctx, &state->arena, state->meta->location);
+    if (!state->metadata_path || !state->recorded_root)
+        return ICE_NOMEM;
+    ice_rc rc = ice_path_absolute(ctx, &state->arena, NULL, root ? root : state->meta->location, &absolute);
+    if (rc)
+        return rc;
+    state->root = absolute;
+    state->moved = strcmp(state->root, state->recorded_root) != 0;
+    return ICE_OK;
+}
+
+ice_rc ice_state_new(ice_ctx *ctx, const ice_meta *meta, ice_io *io, const char *metadata_path, const char *root,
+                     ice_state **out)
+{
+    ice_state *state = ice_calloc(ctx, 1, sizeof *state);
+    if (!state)
+        return ICE_NOMEM;
+    ice_shared_init(&state->shared, destroy, sizeof *state);
+    state->meta = ice_retain(meta);
+    state->io = ice_retain(io);
+    ice_rc rc = place(ctx, state, metadata_path, root);
+    if (rc)
+        ice_release(state);
+    else
+        *out = state;
+    return rc;
+}
+
+/* For a normal spelling. */
+static bool is_relative(const char *path)
+{
+    return *path != '/' && ice_path_is_local(path);
+}
+
+/* What follows the scheme and the host, if it has them. */
+static const char *without_host(const char *path)
+{
+    if (ice_path_is_local(path))
+        return path;
+    const char *rest = strchr(path, '/');
+    if (rest && rest[1] == '/')
+        rest = strchr(rest + 2, '/');
+    return rest ? rest : "/";
+}
+
+static const char *at_or_below(const char *folder, const char *path)
+{
+    return strcmp(folder, path) == 0 ? "" : ice_path_below(folder, path);
+}
+
+/* The part of a recorded path below the recorded location, or NULL. Hadoop's writers leave the scheme and host of their
+ * default file system out of some paths and not others. */
+static const char *inside_location(const ice_state *state, const char *path)
+{
+    const char *location = state->recorded_root, *rest = at_or_below(location, path);
+    if (rest || ice_path_is_local(location) == ice_path_is_local(path))
+        return rest;
+    /* A table that is in its place on this machine means another place by a remote path. */
+    if (ice_path_is_local(location) && !state->moved)
+        return NULL;
+    return at_or_below(without_host(location), without_host(path));
+}
+
+/* The length of `path` without a slash and `tail` at its end; 0 if it does not end so. */
+static size_t length_before(const char *path, const char *tail)
+{
+    size_t len = strlen(path), tail_len = strlen(tail);
+    bool ends_so = len > tail_len && path[len - tail_len - 1] == '/' && strcmp(path + len - tail_len, tail) == 0;
+    return ends_so ? len - tail_len - 1 : 0;
+}
+
+char *ice_state_resolve(ice_ctx *ctx, const ice_state *state, ice_arena *arena, const char *recorded)
+{
+    char *path = ice_path_normal(ctx, arena, recorded);
+    if (!path)
+        return NULL;
+    const char *rest = inside_location(state, path);
+    if (rest && !state->moved && ice_path_is_local(path) == ice_path_is_local(state->root))
+        return path;
+    if (!rest && !is_relative(path))
+        return path;
+
+    /* Any other relative path started where the relative location did, if that can still be seen. */
+    size_t start = rest ? 0 : length_before(state->root, state->recorded_root);
+    const char *joined = start ? ice_arena_format(ctx, arena, "%.*s/%s", (int)start, state->root, path)
+                               : ice_path_join(ctx, arena, state->root, rest ? rest : path);
+    return joined ? ice_path_normal(ctx, arena, joined) : NULL;
+}
+
+/* The folder that a property names, or NULL when there is none to honour. */
+static ice_rc custom_folder(ice_ctx *ctx, const ice_state *state, ice_arena *arena, ice_folder_kind kind,
+                            const char **out)
+{
+    const char *folder = ice_props_get(&state->meta->properties, FOLDERS[kind].property, "");
+    *out = NULL;
+    if (!*folder)
+        return ICE_OK;
+    const char *normal = ice_path_normal(ctx, arena, folder);
+    if (!normal)
+        return ICE_NOMEM;
+    const char *rest = inside_location(state, normal);
+    if (rest ? !strstr(rest, "..") : !state->moved && !is_relative(normal))
+        *out = folder;
+    return ICE_OK;
+}
+
+static ice_slice without_end_slashes(const char *path)
+{
+    ice_slice text = ice_slice_text(path);
+    while (text.len && text.ptr[text.len - 1] == '/')
+        text.len--;
+    return text;
+}
+
+char *ice_state_folder(ice_ctx *ctx, const ice_state *state, ice_arena *arena, ice_folder_kind kind)
+{
+    const char *custom;
+    if (custom_folder(ctx, state, arena, kind, &custom))
+        return NULL;
+    ice_slice folder = without_end_slashes(custom ? custom : state->meta->location);
+    return custom ? ice_arena_slice_dup(ctx, arena, folder)
+                  : ice_arena_format(ctx, arena, "%.*s/%s", (int)folder.len, state->meta->location, FOLDERS[kind].name);
+}
+
+static bool lies_in(const char *folder, const char *path)
+{
+    const char *rest = ice_path_below(folder, path);
+    if (!rest || !*rest)
+        return false;
+    for (const char *dots = strstr(rest, ".."); dots; dots = strstr(dots + 1, ".."))
+        if ((dots == rest || dots[-1] == '/') && (!dots[2] || dots[2] == '/'))
+            return false;
+    return true;
+}
+
+ice_rc ice_state_owns(ice_ctx *ctx, const ice_state *state, const char *resolved, bool *out)
+{
+    ice_rc rc = ICE_OK;
+    ice_arena arena = { 0 };
+    *out = lies_in(state->root, resolved);
+    for (size_t kind = 0; !rc && !*out && kind < ICE_COUNT(FOLDERS); kind++) {
+        const char *recorded = ice_state_folder(ctx, state, &arena, (ice_folder_kind)kind);
+        const char *folder = recorded ? ice_state_resolve(ctx, state, &arena, recorded) : NULL;
+        /* A folder that holds the table itself may hold other tables too. */
+        *out = folder && lies_in(folder, resolved) && !at_or_below(folder, state->root);
+        rc = folder ? ICE_OK : ICE_NOMEM;
+    }
+    ice_arena_free(&arena);
+    return rc;
+}
+
+ice_rc ice_state_guess_root(ice_ctx *ctx, ice_arena *arena, const ice_meta *meta, const char *metadata_path,
+                            const char **out)
+{
+    const char *property = ice_props_get(&meta->properties, FOLDERS[ICE_METADATA_FOLDER].property, meta->location);
+    const char *custom = ice_path_normal(ctx, arena, property);
+    const char *location = ice_path_normal(ctx, arena, meta->location);
+    const char *folder = ice_path_parent(ctx, arena, metadata_path);
+    if (!custom || !location || !folder)
+        return ICE_NOMEM;
+    *out = NULL;
+    if (strcmp(folder, custom) == 0)
+        return ICE_OK;
+
+    const char *custom_tail = ice_path_below(location, custom);
+    size_t len = custom_tail ? length_before(folder, custom_tail) : 0;
+    if (len)
+        *out = ice_arena_slice_dup(ctx, arena, ice_slice_of(folder, len));
+    else if (strcmp(ice_path_name(folder), FOLDERS[ICE_METADATA_FOLDER].name) == 0 || is_relative(location))
+        *out = ice_path_parent(ctx, arena, folder);
+    else
+        return ICE_OK;
+    return *out ? ICE_OK : ICE_NOMEM;
+}

@@ -1,0 +1,125 @@
+/* catalog/table.c: what all kinds of table do alike. */
+#include "base/alloc.h"
+#include "base/env.h"
+#include "base/map.h"
+#include "catalog/backend.h"
+#include "catalog/metafile.h"
+
+void *ice_table_new(ice_ctx *ctx, const ice_table_ops *ops, size_t size)
+{
+    ice_table *table = ice_calloc(ctx, 1, size);
+    if (table)
+        table->ops = ops;
+    return table;
+}
+
+void ice_table_free(ice_table *table)
+{
+    if (!table)
+        return;
+    if (table->ops->close)
+        table->ops->close(table);
+    ice_release(table->state);
+    ice_release(table->io);
+    ice_arena_free(&table->arena);
+    ice_free(table);
+}
+
+ice_rc ice_table_at(ice_ctx *ctx, const char *location, ice_table **out)
+{
+    return ice_metafile_name_of(location).is_metadata ? ice_file_table(ctx, location, out)
+                                                      : ice_folder_table(ctx, location, NULL, out);
+}
+
+const char *ice_table_identity(const ice_table *table)
+{
+    return table->identity;
+}
+
+static uint64_t mix(uint64_t hash, const char *text)
+{
+    uint64_t both[] = { hash, ice_hash(ice_slice_text(text)) };
+    return ice_hash(ice_slice_of(both, sizeof both));
+}
+
+static uint64_t mix_properties(uint64_t hash, const ice_props *properties)
+{
+    for (size_t i = 0; properties && i < properties->count; i++)
+        hash = mix(mix(hash, properties->items[i].key), properties->items[i].value);
+    return hash;
+}
+
+ice_rc ice_table_connect(ice_ctx *ctx, ice_table *table, const char *home, const ice_props *properties)
+{
+    uint64_t key = mix_properties(mix(mix_properties(0, &ctx->env->properties), home), properties);
+    if (table->io && key == table->io_key)
+        return ICE_OK;
+    ice_io *io;
+    ice_rc rc = ice_io_new(ctx, home, properties, &io);
+    if (rc)
+        return rc;
+    ice_release(table->io);
+    table->io = io;
+    table->io_key = key;
+    return ICE_OK;
+}
+
+bool ice_table_is_at(const ice_table *table, const char *metadata_path)
+{
+    return table->state && table->state->io == table->io && strcmp(table->state->metadata_path, metadata_path) == 0;
+}
+
+void ice_table_advance(ice_table *table, const ice_state *state)
+{
+    ice_release(table->state);
+    table->state = state;
+}
+
+static ice_rc deliver(ice_rc rc, const ice_table *table, const ice_state **out)
+{
+    if (!rc)
+        *out = ice_retain(table->state);
+    return rc;
+}
+
+ice_rc ice_table_load(ice_ctx *ctx, ice_table *table, const ice_state **out)
+{
+    return deliver(table->ops->load(ctx, table), table, out);
+}
+
+ice_rc ice_check_not_read_only(ice_ctx *ctx)
+{
+    if (ctx->env->settings.read_only)
+        return ice_fail(ctx, ICE_DENIED, "the read_only setting is on: iceberg_config('read_only', 0) turns it off");
+    return ICE_OK;
+}
+
+ice_rc ice_table_check_writable(ice_ctx *ctx, ice_table *table, const ice_state *state)
+{
+    ice_rc rc = ice_check_not_read_only(ctx);
+    return rc || !table->ops->check_writable ? rc : table->ops->check_writable(ctx, table, state);
+}
+
+ice_rc ice_table_commit(ice_ctx *ctx, ice_table *table, const ice_state *base, const ice_change *change,
+                        const ice_state **out)
+{
+    ice_rc rc = change->failed ? ice_nomem(ctx) : ice_table_check_writable(ctx, table, base);
+    if (rc)
+        return rc;
+    if (!json_array_size(change->updates)) {
+        *out = ice_retain(base);
+        return ICE_OK;
+    }
+    rc = ice_io_sync(ctx, base->io);
+    if (!rc)
+        rc = table->ops->commit(ctx, table, base, change);
+    if (rc == ICE_COMMIT_UNKNOWN)
+        return ice_wrap(ctx, rc, "the commit may or may not have happened, and no file was deleted");
+    return deliver(rc, table, out);
+}
+
+ice_rc ice_table_create(ice_ctx *ctx, ice_table *table, const ice_table_def *def, const ice_state **out)
+{
+    ice_rc rc = ice_check_not_read_only(ctx);
+    return deliver(rc ? rc : table->ops->create(ctx, table, def), table, out);
+}
