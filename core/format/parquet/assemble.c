@@ -1,6 +1,8 @@
 /* parquet/assemble.c: builds structs, lists and maps from their leaves' vectors and levels. */
 #include "format/parquet/column.h"
 
+#include "format/parquet/variant.h"
+
 typedef struct {
     const ice_read_spec *spec;
     const ice_pq_leaf *leaves;
@@ -55,11 +57,18 @@ static ice_rc assemble_nested(ice_ctx *ctx, const assembler *a, const ice_pq_fie
     if (!children)
         return ICE_NOMEM;
     *out = (ice_vector){ .type = type, .count = count, .children = children };
-    bool has_shape = field->kind == ICE_PQ_FIELD_LIST || field->present_level > field->rows.definition;
-    ice_rc rc = has_shape ? read_shape(ctx, a, field, out) : ICE_OK;
+    ice_rc rc = ice_pq_field_has_shape(field) ? read_shape(ctx, a, field, out) : ICE_OK;
     for (uint32_t i = 0; i < type->field_count && !rc; i++)
         rc = assemble(ctx, a, &field->children[i], out->offsets ? out->offsets[count] : count, &children[i]);
     return rc;
+}
+
+static ice_rc assemble_variant(ice_ctx *ctx, const assembler *a, const ice_pq_field *field, uint32_t count,
+                               ice_vector *out)
+{
+    ice_vector stored;
+    ice_rc rc = assemble_nested(ctx, a, field->children, count, &stored);
+    return rc ? rc : ice_pq_variant_join(ctx, a->arena, &stored, &field->field->type, out);
 }
 
 static ice_rc assemble(ice_ctx *ctx, const assembler *a, const ice_pq_field *field, uint32_t count, ice_vector *out)
@@ -72,6 +81,8 @@ static ice_rc assemble(ice_ctx *ctx, const assembler *a, const ice_pq_field *fie
     case ICE_PQ_FIELD_LEAF:
         *out = a->leaves[field->leaf].vector;
         return out->count == count ? ICE_OK : fail_lengths(ctx, field);
+    case ICE_PQ_FIELD_VARIANT:
+        return assemble_variant(ctx, a, field, count, out);
     default:
         return assemble_nested(ctx, a, field, count, out);
     }

@@ -1,6 +1,7 @@
 #include "format/parquet/column.h"
 
 #include "base/alloc.h"
+#include "format/parquet/variant.h"
 
 typedef struct {
     ice_arena *arena;
@@ -72,8 +73,7 @@ static ice_rc plan_children(ice_ctx *ctx, planner *p, const ice_source *source, 
         if (rc)
             return ice_wrap(ctx, rc, "field %s", child->name);
     }
-    bool never_null = out->kind == ICE_PQ_FIELD_STRUCT && out->present_level == out->rows.definition;
-    return never_null ? ICE_OK : plan_levels(ctx, p, out);
+    return ice_pq_field_has_shape(out) ? plan_levels(ctx, p, out) : ICE_OK;
 }
 
 static ice_rc plan_list(ice_ctx *ctx, planner *p, const ice_source *source, ice_pq_field *out)
@@ -84,6 +84,18 @@ static ice_rc plan_list(ice_ctx *ctx, planner *p, const ice_source *source, ice_
     out->elements = (ice_pq_depth){ repeated->repetition_level, repeated->definition_level };
     out->present_level = repeated->definition_level - 1;
     return plan_children(ctx, p, source, out);
+}
+
+static ice_rc plan_variant(ice_ctx *ctx, planner *p, ice_pq_field *out)
+{
+    ice_field *stored = ice_arena_alloc(ctx, p->arena, 1, sizeof *stored);
+    out->children = ice_arena_alloc(ctx, p->arena, 1, sizeof *out->children);
+    if (!stored || !out->children)
+        return ICE_NOMEM;
+    out->kind = ICE_PQ_FIELD_VARIANT;
+    ice_source source;
+    ice_rc rc = ice_pq_variant_layout(ctx, p->arena, out->node, &source, stored);
+    return rc ? rc : plan_field(ctx, p, stored, &source, out->rows, out->children);
 }
 
 /* A map without values is also a list of its keys. */
@@ -111,6 +123,9 @@ static ice_rc plan_field(ice_ctx *ctx, planner *p, const ice_field *field, const
         return plan_leaf(ctx, p, out);
     if (is_list_like(source, &field->type))
         return plan_list(ctx, p, source, out);
+    /* The first writers of variants did not annotate the group. */
+    if (field->type.id == ICE_VARIANT && (source->shape == ICE_SOURCE_LEAF || source->shape == ICE_SOURCE_STRUCT))
+        return plan_variant(ctx, p, out);
     if (field->type.id != ICE_STRUCT || source->shape != ICE_SOURCE_STRUCT)
         return fail_type(ctx, out);
     out->kind = ICE_PQ_FIELD_STRUCT;

@@ -26,6 +26,12 @@ typedef struct ice_pq_field {
     struct ice_pq_field *children; /* one for each of the type's fields; a variant has the struct that stores it */
 } ice_pq_field;
 
+/* Whether a struct, list or map has nulls or lengths that only levels can tell. */
+static inline bool ice_pq_field_has_shape(const ice_pq_field *field)
+{
+    return field->kind == ICE_PQ_FIELD_LIST || field->present_level > field->rows.definition;
+}
+
 typedef struct {
     ice_pq_field root;
     ice_pq_leaf *leaves;
