@@ -53,8 +53,8 @@ all: $(BUILD)/iceberg.so
 
 # One call for all the goals, since two package managers cannot run at once.
 deps:
-	@CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' .make/deps.sh build $(if $(filter lint%,$(MAKECMDGOALS)),lint) \
-		$(if $(filter-out all orc deps clean %.so %.o,$(MAKECMDGOALS)),test)
+	@CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' .make/deps.sh build $(filter interop,$(MAKECMDGOALS)) \
+		$(if $(filter lint%,$(MAKECMDGOALS)),lint) $(if $(filter-out all orc deps clean %.so %.o,$(MAKECMDGOALS)),test)
 
 $(BUILD)/obj/%.o: %.c | deps
 	@mkdir -p $(@D)

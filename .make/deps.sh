@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs what the named groups (build, test, lint) need and this machine lacks. With apt it does so itself; elsewhere
-# it names the packages.
+# Installs what the named groups (build, test, lint, interop) need and this machine lacks. With apt it does so itself;
+# elsewhere it names the packages.
 set -eu
 
 # group, Debian's package, and what shows that it is there: a header, a file, a command, or a package of a language
@@ -31,7 +31,10 @@ test python3 python3
 lint clang-format clang-format
 lint clang-tidy clang-tidy
 lint shellcheck shellcheck
-lint python3-venv python:ensurepip
+lint python3-venv python3:ensurepip
+interop python3-venv /usr/bin/python3:ensurepip
+interop default-jdk-headless javac
+interop maven mvn
 END
 }
 
@@ -47,7 +50,7 @@ is_present() {
     case $1 in
     *.h) ! echo "$absent" | grep -qx "$1" ;;
     tcl:*) echo "exit [catch {package require ${1#tcl:}}]" | tclsh 2>/dev/null ;;
-    python:*) python3 -c "import ${1#python:}" 2>/dev/null ;;
+    *python3:*) "${1%:*}" -c "import ${1#*:}" 2>/dev/null ;;
     /*) [ -e "${1%% *}" ] ;;
     *) command -v "${1%% *}" >/dev/null ;;
     esac
