@@ -21,6 +21,16 @@ static ice_file_layout layout;
 static ice_read_spec spec;
 static ice_reader *reader;
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+/* The ORC library drops the statistics that it has parsed of a stripe when it meets damaged ones. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
+{
+    return "leak:orc::convertColumnStatistics";
+}
+#endif
+
 static void begin(const ice_type *schema)
 {
     ice_orc_link link;
@@ -213,6 +223,26 @@ TEST(neighbours_in_a_wide_table_share_a_cursor)
     end();
 }
 
+TEST(large_values_come_in_small_windows)
+{
+    enum { VALUE_BYTES = 1 << 20, ROWS = 40 };
+    const ice_type *schema = SCHEMA(FIELD(1, "zeros", ICE_BINARY));
+    begin(schema);
+    ice_value zeros = { .s = ice_slice_of(ice_arena_calloc(test_ctx, test_arena, VALUE_BYTES, 1), VALUE_BYTES) };
+    for (int i = 0; i < ROWS; i++) {
+        assert_ok(ice_builder_add(test_ctx, &rows.children[0], &zeros));
+        assert_ok(ice_builder_close(test_ctx, &rows));
+    }
+    set("write.orc.compression-codec", "lz4");
+    assert_ok(write_rows());
+    assert_ok(open_as(schema));
+    uint32_t count = ROWS - 1;
+    assert_ok(ice_reader_window(test_ctx, reader, 0, 1, &count));
+    assert_in_range(count, 1, ROWS / 2);
+    assert_true(ice_slice_equal(read_column(0, (ice_selection){ NULL, count }).s[count - 1], zeros.s));
+    end();
+}
+
 #define COUNTING                                                                                                       \
     SCHEMA(FIELD(1, "even", ICE_LONG), FIELD(2, "word", ICE_STRING), FIELD(3, "real", ICE_DOUBLE),                     \
            FIELD(4, "list", ICE_LIST, FIELDS(FIELD(5, "element", ICE_INT))))
@@ -333,6 +363,34 @@ TEST(a_damaged_file_is_an_error_that_names_it)
     end();
 }
 
+static bool fail_at(void *state, ice_fault_point point)
+{
+    (void)point;
+    return (*(int *)state)-- == 0;
+}
+
+TEST(every_failure_of_memory_or_storage_is_reported)
+{
+    const ice_type *schema = EVERY_TYPE;
+    begin(schema);
+    add_every_type();
+    add_every_type();
+    assert_ok(write_rows());
+    assert_ok(open_as(schema));
+    const char *path = test_path("a.orc");
+    for (int step = 0, left = -1; left < 0; step++) {
+        close_reader();
+        left = step;
+        test_ctx->env->hooks = (ice_hooks){ .fault = fail_at, .fault_state = &left };
+        ice_rc rc = ice_reader_open(test_ctx, io, path, ICE_ABSENT, ICE_ORC, &spec, &reader);
+        if (!rc)
+            rc = ice_reader_for_each(test_ctx, reader, ignore, NULL);
+        test_ctx->env->hooks = (ice_hooks){ 0 };
+        assert_true(left < 0 ? rc == ICE_NOMEM || rc == ICE_IO || rc == ICE_CANCELLED : rc == ICE_OK);
+    }
+    end();
+}
+
 TEST(what_would_crash_the_library_is_screened_out)
 {
     ice_buf footer = { 0 };
@@ -349,6 +407,7 @@ TEST(what_would_crash_the_library_is_screened_out)
 
 RUN_TESTS(CASE(every_type_round_trips_in_every_codec_and_any_time_zone),
           CASE(the_last_second_before_1970_is_refused_rather_than_moved), CASE(fields_are_found_by_id_and_promoted),
-          CASE(neighbours_in_a_wide_table_share_a_cursor), CASE(windows_seek_in_any_order_across_stripes),
-          CASE(statistics_filters_and_dictionaries_describe_the_rows), CASE(a_damaged_file_is_an_error_that_names_it),
+          CASE(neighbours_in_a_wide_table_share_a_cursor), CASE(large_values_come_in_small_windows),
+          CASE(windows_seek_in_any_order_across_stripes), CASE(statistics_filters_and_dictionaries_describe_the_rows),
+          CASE(a_damaged_file_is_an_error_that_names_it), CASE(every_failure_of_memory_or_storage_is_reported),
           CASE(what_would_crash_the_library_is_screened_out))

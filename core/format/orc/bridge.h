@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ICE_ORC_ABI = 1 }; /* rises with every change to this file */
+enum { ICE_ORC_ABI = 2 }; /* rises with every change to this file */
 
 typedef enum {
     ICE_ORC_OK,
@@ -80,7 +80,8 @@ typedef struct {
     uint32_t type_count;
     const ice_orc_stripe *stripes; /* each lies inside the file */
     size_t stripe_count;
-    uint64_t stride; /* rows for each entry of the row index; 0 without one */
+    uint64_t stride;     /* rows for each entry of the row index; 0 without one */
+    uint64_t batch_rows; /* about as many as fill a few megabytes once decoded; at least 1 */
     ice_orc_codec codec;
     uint32_t writer, writer_version;
     const char *software; /* `ORC C++ 2.3.1` */

@@ -8,7 +8,7 @@
 #include "format/orc/decode.h"
 #include "format/orc/zones.h"
 
-enum { MAX_LANES = 64, WINDOW_BYTES = 4 << 20 /* as stored */ };
+enum { MAX_LANES = 64 };
 
 typedef struct {
     uint32_t *ids; /* what the cursor selects */
@@ -123,11 +123,9 @@ static void leave_stripe(orc_reader *reader)
 static ice_rc orc_window(ice_ctx *ctx, ice_reader *base, size_t group, int64_t first, uint32_t *count)
 {
     orc_reader *reader = (orc_reader *)base;
-    const ice_orc_stripe *stripe = &reader->input.footer.stripes[group];
     if (group != reader->stripe)
         leave_stripe(reader);
-    uint64_t fitting = WINDOW_BYTES / (stripe->data_bytes / stripe->rows + 1) + 1;
-    *count = (uint32_t)ICE_MIN(*count, fitting);
+    *count = (uint32_t)ICE_MIN(*count, reader->input.footer.batch_rows);
     reader->stripe = group;
     reader->window = (ice_row_range){ first, *count };
     return ice_poll(ctx);

@@ -100,8 +100,9 @@ bool index_is_whole(const ice_orc_cursor &cursor)
     return std::all_of(ids.begin(), ids.end(), [&](uint32_t id) { return index[id].positions.size() == strides; });
 }
 
-void move_to(ice_orc_cursor &cursor, uint64_t row, uint64_t step)
+void move_to(ice_orc_cursor &cursor, uint64_t row)
 {
+    constexpr uint64_t SKIPPING_ROWS = 1024;
     uint64_t stride = cursor.file->reader->getRowIndexStride();
     uint64_t stride_start = stride ? row - row % stride : 0;
     if (row < cursor.position || stride_start > cursor.position) {
@@ -115,7 +116,7 @@ void move_to(ice_orc_cursor &cursor, uint64_t row, uint64_t step)
         }
     }
     while (cursor.position < row)
-        read_rows(cursor, std::min(row - cursor.position, step));
+        read_rows(cursor, std::min({ row - cursor.position, cursor.file->batch_rows, SKIPPING_ROWS }));
 }
 
 void check_range(const int64_t *numbers, const ice_orc_column &view, uint64_t end, const char *problem)
@@ -171,8 +172,7 @@ void expose(ice_orc_cursor &cursor, const orc::Type &type, orc::ColumnVectorBatc
 ice_orc_status cursor_read(ice_orc_cursor *cursor, uint64_t first, uint32_t count, ice_orc_column *columns)
 {
     return guarded(cursor->file->host, [&] {
-        constexpr uint64_t LEAST_STEP = 256;
-        move_to(*cursor, first, std::max<uint64_t>({ count, cursor->room, LEAST_STEP }));
+        move_to(*cursor, first);
         read_rows(*cursor, count);
         expose(*cursor, cursor->file->reader->getType(), *cursor->batch, columns);
     });

@@ -12,6 +12,7 @@ namespace
 {
 
 constexpr uint64_t READ_BYTES = 128 << 10;
+constexpr double BATCH_BYTES = 16 << 20;
 constexpr uint64_t MAX_CHUNK_BYTES = 1 << 23; /* all that a chunk's header can say */
 constexpr uint64_t OPENING_MEMORY = 64 << 20; /* until the declared size of chunks has been checked */
 constexpr uint64_t READING_MEMORY = 2 * ICE_MAX_BLOCK_BYTES;
@@ -84,6 +85,32 @@ void list_stripes(ice_orc_file &file, uint64_t size)
     check(rows == file.reader->getNumberOfRows(), "its stripes do not add up to its rows");
 }
 
+double decoded_bytes(const orc::ColumnStatistics &stats)
+{
+    auto *strings = dynamic_cast<const orc::StringColumnStatistics *>(&stats);
+    auto *blobs = dynamic_cast<const orc::BinaryColumnStatistics *>(&stats);
+    double bytes = static_cast<double>(stats.getNumberOfValues()) * sizeof(int64_t);
+    if (strings && strings->hasTotalLength())
+        bytes += static_cast<double>(strings->getTotalLength());
+    if (blobs && blobs->hasTotalLength())
+        bytes += static_cast<double>(blobs->getTotalLength());
+    return bytes;
+}
+
+/* Large values can compress to almost nothing, so the file's size alone would be a poor guide. */
+uint64_t count_batch_rows(const orc::Reader &reader, uint64_t size)
+{
+    auto bytes = static_cast<double>(size);
+    try {
+        for (uint32_t id = 0; id <= reader.getType().getMaximumColumnId(); id++)
+            bytes += decoded_bytes(*reader.getColumnStatistics(id));
+    } catch (const std::exception &) {
+        bytes = static_cast<double>(size);
+    }
+    double rows = BATCH_BYTES / bytes * static_cast<double>(reader.getNumberOfRows());
+    return static_cast<uint64_t>(std::clamp(rows, 1.0, BATCH_BYTES));
+}
+
 /* The library opens the zone's name as a path. */
 bool is_zone_name(const std::string &name)
 {
@@ -100,6 +127,7 @@ ice_orc_status open(ice_orc_host *host, uint64_t size, ice_orc_file **out, ice_o
                     file->stripes.data(),
                     file->stripes.size(),
                     reader.getRowIndexStride(),
+                    file->batch_rows,
                     static_cast<ice_orc_codec>(reader.getCompression()),
                     reader.getWriterIdValue(),
                     reader.getWriterVersion(),
@@ -252,6 +280,7 @@ ice_orc_file::ice_orc_file(ice_orc_host *caller, uint64_t size) : host(caller), 
     pool.limit = ice::READING_MEMORY;
     ice::flatten(*this, reader->getType(), "");
     ice::list_stripes(*this, size);
+    batch_rows = ice::count_batch_rows(*reader, size);
 }
 
 void ice_orc_file::enter(size_t stripe)

@@ -23,6 +23,7 @@ struct ice_orc_file {
     std::deque<std::vector<ice_orc_pair>> attributes;
     std::vector<ice_orc_type> types;
     std::vector<ice_orc_stripe> stripes;
+    uint64_t batch_rows = 1;
 
     /* Of the stripe last entered. */
     size_t entered = SIZE_MAX;
