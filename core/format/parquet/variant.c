@@ -227,7 +227,8 @@ static ice_rc put_pair(ice_ctx *ctx, joiner *j, const ice_vector *pair, uint32_t
     return ICE_OK;
 }
 
-static ice_rc join_row(ice_ctx *ctx, joiner *j, const ice_vector *stored, uint32_t row, ice_arena *arena, ice_slice *out)
+static ice_rc join_row(ice_ctx *ctx, joiner *j, const ice_vector *stored, uint32_t row, ice_arena *arena,
+                       ice_slice *out)
 {
     const ice_vector *metadata = find_part(stored, row, METADATA);
     if (!metadata)
