@@ -232,11 +232,12 @@ ice_rc ice_manifest_output_open(ice_ctx *ctx, const ice_state *state, const char
                                 ice_manifest_output *output)
 {
     const ice_props *properties = &state->meta->properties;
+    /* Every commit rewrites the whole list, so by default that is compressed as quickly as can be. */
     const ice_avro_options options = {
         .schema = &output->type,
         .name = spec ? "manifest_entry" : "manifest_file",
         .codec = ice_props_get(properties, "write.manifest.compression-codec", "gzip"),
-        .level = ice_props_get(properties, "write.manifest.compression-level", NULL),
+        .level = ice_props_get(properties, "write.manifest.compression-level", spec ? NULL : "1"),
         .metadata = &output->header,
     };
     output->version = state->meta->format_version;

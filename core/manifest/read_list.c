@@ -140,24 +140,6 @@ static ice_rc read_records(ice_ctx *ctx, list_reader *reader, const ice_meta *me
     return rc;
 }
 
-/* Avro has no footer, so a list that was cut between two blocks looks whole. The snapshot's summary gives it away. */
-static ice_rc check_complete(ice_ctx *ctx, const ice_manifest_list *list, const ice_snapshot *snapshot)
-{
-    int64_t promised = ice_snapshot_count(snapshot, "total-data-files"), files = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        const ice_manifest *manifest = &list->manifests[i];
-        if (manifest->added_files < 0 || manifest->existing_files < 0 ||
-            __builtin_add_overflow(files, manifest->added_files, &files) ||
-            __builtin_add_overflow(files, manifest->existing_files, &files))
-            return ICE_OK;
-    }
-    if (files >= promised)
-        return ICE_OK;
-    return ice_fail(ctx, ICE_CORRUPT,
-                    "the list has %" PRId64 " files but its snapshot has %" PRId64 ": it was cut short", files,
-                    promised);
-}
-
 /* Takes what the manifest's header says. Its counts stay unknown. */
 static ice_rc describe_manifest(ice_ctx *ctx, const ice_state *state, const char *path, owned_list *owned)
 {
@@ -182,10 +164,8 @@ static ice_rc describe_manifest(ice_ctx *ctx, const ice_state *state, const char
 
 static ice_rc fill_list(ice_ctx *ctx, const ice_state *state, const ice_snapshot *snapshot, list_reader *reader)
 {
-    if (snapshot->manifest_list) {
-        ice_rc rc = read_records(ctx, reader, state->meta);
-        return rc ? rc : check_complete(ctx, &reader->owned->list, snapshot);
-    }
+    if (snapshot->manifest_list)
+        return read_records(ctx, reader, state->meta);
     ice_rc rc = ICE_OK;
     for (size_t i = 0; !rc && i < snapshot->manifest_count; i++)
         rc = describe_manifest(ctx, state, snapshot->manifests[i], reader->owned);
@@ -225,6 +205,61 @@ static ice_rc cache_key(ice_ctx *ctx, const ice_state *state, const ice_snapshot
     return ice_buf_check(ctx, key);
 }
 
+static void close_reader(list_reader *reader)
+{
+    ice_manifest_source_close(&reader->source);
+    ice_free(reader->summaries);
+}
+
+/* How many fewer data files the list has than the snapshot's summary says; 0 when that cannot be told. */
+static int64_t shortfall(const ice_manifest_list *list, const ice_snapshot *snapshot)
+{
+    int64_t missing = ice_snapshot_count(snapshot, "total-data-files");
+    for (size_t i = 0; missing > 0 && i < list->count; i++) {
+        const ice_manifest *manifest = &list->manifests[i];
+        if (manifest->added_files < 0 || manifest->existing_files < 0)
+            return 0;
+        if (!manifest->holds_deletes)
+            missing -= ICE_MIN(manifest->added_files, INT32_MAX) + ICE_MIN(manifest->existing_files, INT32_MAX);
+    }
+    return ICE_MAX(missing, 0);
+}
+
+/* Sets `*out` to the shortfall that the snapshot took over from its parent, or leaves it when that cannot be told. */
+static ice_rc inherited_shortfall(ice_ctx *ctx, const ice_state *state, const ice_snapshot *snapshot, int64_t *out)
+{
+    const ice_snapshot *parent = ice_snapshot_parent(state->meta, snapshot);
+    if (snapshot->parent_id == ICE_ABSENT)
+        *out = 0;
+    if (!parent || !parent->manifest_list)
+        return ICE_OK;
+    list_reader reader = { 0 };
+    const ice_manifest_list *list = NULL;
+    ice_rc rc = ice_manifest_source_open(ctx, state, parent->manifest_list, ICE_ABSENT, &reader.source);
+    if (!rc)
+        rc = build_list(ctx, state, parent, &reader, &list);
+    if (!rc)
+        *out = shortfall(list, parent);
+    ice_release(list);
+    close_reader(&reader);
+    return rc == ICE_NOT_FOUND || rc == ICE_CORRUPT ? ICE_OK : rc;
+}
+
+/* Avro has no footer, so a list that was cut between two blocks looks whole, and only the snapshot's summary gives it
+ * away. But writers have miscounted removed files, and totals carry such an error on. So a shortfall counts only when
+ * the list is empty, or when it arose in an append. */
+static ice_rc check_complete(ice_ctx *ctx, const ice_state *state, const ice_snapshot *snapshot,
+                             const ice_manifest_list *list)
+{
+    int64_t missing = shortfall(list, snapshot), excused = list->count ? missing : 0;
+    ice_rc rc = ICE_OK;
+    if (excused && snapshot->operation && !strcmp(snapshot->operation, "append"))
+        rc = inherited_shortfall(ctx, state, snapshot, &excused);
+    if (rc || missing <= excused)
+        return rc;
+    return ice_fail(ctx, ICE_CORRUPT, "the list lacks %" PRId64 " of its snapshot's files: it was cut short", missing);
+}
+
 ice_rc ice_manifest_list_load(ice_ctx *ctx, const ice_state *state, const ice_snapshot *snapshot,
                               const ice_manifest_list **out)
 {
@@ -240,11 +275,16 @@ ice_rc ice_manifest_list_load(ice_ctx *ctx, const ice_state *state, const ice_sn
     if (!rc && !*out) {
         rc = build_list(ctx, state, snapshot, &reader, out);
         if (!rc)
+            rc = check_complete(ctx, state, snapshot, *out);
+        if (!rc)
             ice_cache_put(ctx, ice_buf_slice(&key), *out);
     }
-    rc = ice_manifest_source_blame(ctx, &reader.source, rc);
-    ice_manifest_source_close(&reader.source);
-    ice_free(reader.summaries);
+    if (rc) {
+        ice_release(*out);
+        *out = NULL;
+        rc = ice_manifest_source_blame(ctx, &reader.source, rc);
+    }
+    close_reader(&reader);
     ice_buf_free(&key);
     return rc;
 }

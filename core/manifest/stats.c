@@ -3,11 +3,6 @@
 #include "base/alloc.h"
 #include "base/limits.h"
 
-static ice_column_stats blank_stats(int32_t field_id)
-{
-    return (ice_column_stats){ field_id, ICE_ABSENT, ICE_ABSENT, ICE_ABSENT, ICE_ABSENT, { 0 }, { 0 } };
-}
-
 static ice_rc insert_slot(ice_ctx *ctx, ice_stats_reader *reader, size_t index, int32_t field_id)
 {
     if (reader->count == ICE_MAX_FIELDS)
@@ -15,7 +10,7 @@ static ice_rc insert_slot(ice_ctx *ctx, ice_stats_reader *reader, size_t index, 
     if (ICE_RESERVE(ctx, reader->slots, reader->capacity, reader->count + 1))
         return ICE_NOMEM;
     memmove(reader->slots + index + 1, reader->slots + index, (reader->count++ - index) * sizeof *reader->slots);
-    reader->slots[index] = blank_stats(field_id);
+    reader->slots[index] = (ice_column_stats){ field_id, ICE_ABSENT, ICE_ABSENT, ICE_ABSENT, ICE_ABSENT, { 0 }, { 0 } };
     return ICE_OK;
 }
 
@@ -68,7 +63,8 @@ static bool is_usual(const ice_avro_member *item)
 }
 
 /* `*next` is where the slot will be if the keys ascend, as they mostly do. */
-static ice_rc store_pair(ice_ctx *ctx, ice_stats_reader *reader, const ice_cell *cell, stat_pair pair, size_t *next)
+static inline ice_rc store_pair(ice_ctx *ctx, ice_stats_reader *reader, const ice_cell *cell, stat_pair pair,
+                                size_t *next)
 {
     size_t index = *next;
     if (index >= reader->count || reader->slots[index].field_id != pair.key) {
@@ -89,29 +85,46 @@ static ice_rc store_pair(ice_ctx *ctx, ice_stats_reader *reader, const ice_cell 
     return ICE_OK;
 }
 
+/* The hot loop of planning. It works on a copy of the cursor, which can stay in registers. */
+static ice_rc read_usual_pairs(ice_ctx *ctx, ice_stats_reader *reader, ice_cursor *in, const ice_cell *cell,
+                               uint64_t count)
+{
+    const bool bounds = cell->shape == ICE_CELL_BOUNDS;
+    const int64_t lowest = reader->open_ended ? INT32_MIN : reader->slots[0].field_id;
+    const int64_t highest = reader->open_ended ? INT32_MAX : reader->slots[reader->count - 1].field_id;
+    ice_cursor local = *in;
+    size_t next = 0;
+    ice_rc rc = ICE_OK;
+    for (; !rc && count; count--) {
+        int64_t key = ice_avro_long(&local), number = ice_avro_long(&local);
+        ice_slice bytes = ice_cursor_take(&local, bounds ? (uint64_t)number : 0);
+        if (key >= lowest && key <= highest)
+            rc = store_pair(ctx, reader, cell, (stat_pair){ key, number, bytes }, &next);
+    }
+    *in = local;
+    return rc;
+}
+
+static ice_rc read_unusual_pairs(ice_ctx *ctx, ice_stats_reader *reader, ice_cursor *in, const ice_step *step,
+                                 uint64_t count)
+{
+    size_t next = 0;
+    ice_rc rc = ICE_OK;
+    for (; !rc && count; count--) {
+        stat_pair pair = read_unusual_pair(in, step->member->type->members, step->cell->shape == ICE_CELL_BOUNDS);
+        if (pair.key == (int32_t)pair.key)
+            rc = store_pair(ctx, reader, step->cell, pair, &next);
+    }
+    return rc;
+}
+
 ice_rc ice_stats_read(ice_ctx *ctx, ice_stats_reader *reader, ice_cursor *in, const ice_step *step)
 {
     const ice_avro_node *map = step->member->type;
-    bool usual = is_usual(map->members), bounds = step->cell->shape == ICE_CELL_BOUNDS;
-    int64_t lowest = reader->open_ended ? INT32_MIN : reader->slots[0].field_id;
-    int64_t highest = reader->open_ended ? INT32_MAX : reader->slots[reader->count - 1].field_id;
-    size_t next = 0;
     ice_rc rc = ICE_OK;
-    for (uint64_t count; !rc && (count = ice_avro_run(in, map));) {
-        for (; !rc && count; count--) {
-            stat_pair pair = { 0 };
-            if (!usual) {
-                pair = read_unusual_pair(in, map->members, bounds);
-            } else {
-                pair.key = ice_avro_long(in);
-                pair.number = ice_avro_long(in);
-                if (bounds)
-                    pair.bytes = ice_cursor_take(in, (uint64_t)pair.number);
-            }
-            if (pair.key >= lowest && pair.key <= highest)
-                rc = store_pair(ctx, reader, step->cell, pair, &next);
-        }
-    }
+    for (uint64_t count; !rc && (count = ice_avro_run(in, map));)
+        rc = is_usual(map->members) ? read_usual_pairs(ctx, reader, in, step->cell, count)
+                                    : read_unusual_pairs(ctx, reader, in, step, count);
     return rc;
 }
 
@@ -125,7 +138,8 @@ ice_rc ice_stats_take(ice_ctx *ctx, ice_stats_reader *reader, ice_entry *entry)
         if (slot->lower.ptr || slot->upper.ptr || slot->values >= 0 || slot->nulls >= 0 || slot->nans >= 0 ||
             slot->size >= 0) {
             reader->taken[count++] = *slot;
-            *slot = blank_stats(slot->field_id);
+            slot->size = slot->values = slot->nulls = slot->nans = ICE_ABSENT;
+            slot->lower = slot->upper = ice_slice_of(NULL, 0);
         }
     }
     entry->stats = reader->taken;
