@@ -1,12 +1,13 @@
 /* io/backend.h: what each kind of storage supplies, and the objects that it shares with the front.
  *
- * The front (io.c, file.c, sink.c) picks the back end, applies the settings and the fault hook, counts, and puts the
- * path before each message. A back end only moves bytes. Private to core/io. */
+ * The front (io.c, route.c, file.c, sink.c) picks the back end, applies the settings and the fault hook, counts, and
+ * puts the path before each message. A back end only moves bytes. Private to core/io. */
 #ifndef ICE_IO_BACKEND_H
 #define ICE_IO_BACKEND_H
 
 #include "base/map.h"
 #include "io/io.h"
+#include "io/spill.h"
 
 #include <pthread.h>
 
@@ -16,8 +17,11 @@ struct ice_io {
     ice_shared shared;
     char *home;
     ice_props properties;
-    pthread_mutex_t lock; /* guards the rest */
-    ice_map unsynced;     /* local files and folders that ice_io_sync has yet to make durable */
+    _Atomic int64_t unreachable_until_ms; /* cleaning up is not tried before this time */
+    pthread_mutex_t lock;                 /* guards the rest */
+    ice_props learnt;                     /* about servers: see io/remote.h */
+    int64_t disk_cache_room;              /* bytes that may be added before the disk cache is trimmed again */
+    ice_map unsynced;                     /* local files and folders that ice_io_sync has yet to make durable */
 };
 
 struct ice_file {
@@ -26,7 +30,9 @@ struct ice_file {
     char *path, *identity;
     _Atomic int64_t size; /* ICE_ABSENT until storage has said */
     int64_t size_hint;
-    int descriptor; /* of a local file, or -1 */
+    int descriptor;              /* of a local file, or -1 */
+    struct ice_readahead *ahead; /* of a remote file */
+    ice_spill *_Atomic whole;    /* a copy, when the server sent everything instead of a range */
 };
 
 struct ice_sink {
@@ -38,6 +44,12 @@ struct ice_sink {
     int64_t size, sent; /* written by the caller, and taken by the back end */
     bool started;       /* set by the back end once storage holds something that `abort` would have to remove */
     bool finished, failed;
+    struct {
+        ice_buf query; /* names the upload */
+        ice_buf parts; /* the XML that completes the upload */
+        unsigned count;
+        bool maybe_stored; /* the object itself may exist */
+    } upload;              /* on S3 */
 };
 
 /* One read. A negative offset asks for the last `len` bytes. */
@@ -58,25 +70,28 @@ typedef struct {
 struct ice_backend {
     /* Sets `identity`. */
     ice_rc (*open)(ice_ctx *ctx, ice_file *file);
-    void (*close)(ice_file *file);
-    /* Leaves the file's `size` known. */
+    /* Leaves the file's `size` known, unless the range lay wholly past the end. */
     ice_rc (*fetch)(ice_ctx *ctx, ice_file *file, ice_fetch *fetch);
     ice_rc (*get)(ice_ctx *ctx, ice_io *io, const char *path, size_t limit, ice_buf *out);
     ice_rc (*stat)(ice_ctx *ctx, ice_io *io, const char *path, ice_file_info *out);
     ice_rc (*list)(ice_ctx *ctx, ice_io *io, const ice_listing *listing);
 
+    /* The rest are NULL for storage that cannot be written. A deadline is on the monotonic clock, or 0. */
+
     /* Takes the next piece of a new file. Only the last may be shorter than `piece_bytes`. */
     ice_rc (*append)(ice_ctx *ctx, ice_sink *sink, ice_slice bytes, bool last);
-    void (*abort)(ice_ctx *ctx, ice_sink *sink);
+    ice_rc (*abort)(ice_ctx *ctx, ice_sink *sink, int64_t deadline_ms);
     ice_rc (*put_if_absent)(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes);
     ice_rc (*replace)(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes);
-    ice_rc (*remove)(ice_ctx *ctx, ice_io *io, const char *path);
+    ice_rc (*remove)(ice_ctx *ctx, ice_io *io, const char *path, int64_t deadline_ms);
 };
 
 typedef enum { ICE_READING, ICE_WRITING } ice_access;
 
 /* The back end for a path, provided that this table may reach it. */
 ICE_CHECKED ice_rc ice_io_route(ice_ctx *ctx, ice_io *io, const char *path, ice_access access, const ice_backend **out);
+
+ICE_CHECKED ice_rc ice_io_check_settings(ice_ctx *ctx, const ice_backend *backend, ice_access access);
 
 /* Comes before every step that touches storage: the settings, the fault hook and the count of requests. */
 ICE_CHECKED ice_rc ice_io_begin(ice_ctx *ctx, const ice_backend *backend, ice_access access);
@@ -89,7 +104,13 @@ void ice_io_count(ice_ctx *ctx, ice_access access, size_t bytes);
 /* Puts the path before the message of a failure, and returns `rc`. */
 ICE_CHECKED ice_rc ice_io_blame(ice_ctx *ctx, ice_rc rc, const char *path);
 
-/* A context for cleaning up after `ctx`, which no interrupt reaches. */
-void ice_io_cleanup_ctx(const ice_ctx *ctx, ice_ctx *out);
+/* Removes `path`, or what an unfinished `sink` has stored, as ice_io_discard describes. */
+void ice_io_clean_up(ice_ctx *ctx, ice_io *io, const char *path, ice_sink *sink);
+
+/* One read that nothing in memory can serve: from a copy on disk, else from storage. */
+ICE_CHECKED ice_rc ice_file_fetch(ice_ctx *ctx, ice_file *file, ice_fetch *fetch);
+
+/* Turns a request for the tail into a range, and cuts a range short at the end of the file. */
+void ice_fetch_fit(ice_fetch *fetch, int64_t size);
 
 #endif

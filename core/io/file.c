@@ -1,6 +1,8 @@
 /* The front of storage: positional reads. */
 #include "base/alloc.h"
+#include "io/disk_cache.h"
 #include "io/local.h"
+#include "io/readahead.h"
 
 ice_rc ice_file_open(ice_ctx *ctx, ice_io *io, const char *path, int64_t size_hint, ice_file **out)
 {
@@ -14,6 +16,8 @@ ice_rc ice_file_open(ice_ctx *ctx, ice_io *io, const char *path, int64_t size_hi
         rc = ice_io_fault(ctx);
     if (!rc)
         rc = file->backend->open(ctx, file);
+    if (!rc && ice_file_is_remote(file))
+        rc = ice_readahead_new(ctx, &file->ahead);
     if (rc)
         ice_file_close(file);
     else
@@ -25,8 +29,9 @@ void ice_file_close(ice_file *file)
 {
     if (!file)
         return;
-    if (file->backend)
-        file->backend->close(file);
+    ice_local_close(file->descriptor);
+    ice_readahead_free(file->ahead);
+    ice_spill_close(file->whole);
     ice_release(file->io);
     ice_free(file->path);
     ice_free(file->identity);
@@ -48,28 +53,61 @@ const char *ice_file_identity(const ice_file *file)
     return file->identity;
 }
 
-static ice_rc fetch_bytes(ice_ctx *ctx, ice_file *file, ice_fetch *fetch)
+void ice_fetch_fit(ice_fetch *fetch, int64_t size)
+{
+    if (fetch->offset < 0)
+        fetch->offset = size - (int64_t)ICE_MIN(fetch->len, (uint64_t)size);
+    fetch->len = fetch->offset < size ? ICE_MIN(fetch->len, (uint64_t)(size - fetch->offset)) : 0;
+}
+
+static ice_rc read_copy(ice_ctx *ctx, ice_file *file, ice_fetch *fetch)
+{
+    ice_fetch_fit(fetch, file->size);
+    fetch->got = fetch->len;
+    return ice_spill_read(ctx, file->whole, fetch->offset, fetch->len, fetch->bytes);
+}
+
+static ice_rc read_storage(ice_ctx *ctx, ice_file *file, ice_fetch *fetch)
 {
     ice_rc rc = ice_io_begin(ctx, file->backend, ICE_READING);
     if (!rc)
         rc = file->backend->fetch(ctx, file, fetch);
+    if (rc)
+        return rc;
+    bool got_everything = file->whole != NULL;
+    ice_io_count(ctx, ICE_READING, got_everything ? (size_t)file->size : fetch->got);
+    return got_everything ? read_copy(ctx, file, fetch) : ICE_OK;
+}
+
+ice_rc ice_file_fetch(ice_ctx *ctx, ice_file *file, ice_fetch *fetch)
+{
+    if (!ice_file_is_remote(file))
+        return read_storage(ctx, file, fetch);
+    if (ice_disk_cache_read(ctx, file, fetch))
+        return ICE_OK;
+    ice_rc rc = file->whole ? read_copy(ctx, file, fetch) : read_storage(ctx, file, fetch);
     if (!rc)
-        ice_io_count(ctx, ICE_READING, fetch->got);
+        ice_disk_cache_keep(ctx, file, fetch);
     return rc;
 }
 
 ice_rc ice_file_size(ice_ctx *ctx, ice_file *file, int64_t *out)
 {
-    (void)ctx;
+    ice_buf last_byte = { 0 };
+    ice_rc rc = file->size < 0 ? ice_file_read_tail(ctx, file, 1, &last_byte) : ICE_OK;
+    ice_buf_free(&last_byte);
     *out = file->size;
-    return ICE_OK;
+    return rc;
 }
 
 ice_rc ice_file_read(ice_ctx *ctx, ice_file *file, int64_t offset, size_t len, void *out)
 {
     ice_fetch fetch = { .offset = offset, .len = len, .bytes = out };
-    bool possible = offset >= 0 && len <= (uint64_t)(INT64_MAX - offset);
-    ice_rc rc = possible && len ? fetch_bytes(ctx, file, &fetch) : ICE_OK;
+    int64_t size = file->size, end = size < 0 ? INT64_MAX : size;
+    bool possible = offset >= 0 && offset <= end && len <= (uint64_t)(end - offset);
+    ice_rc rc = ICE_OK;
+    if (possible && len)
+        rc = file->ahead ? ice_readahead_read(ctx, file, &fetch) : ice_file_fetch(ctx, file, &fetch);
     if (!rc && (!possible || fetch.got < len))
         rc = ice_fail(ctx, ICE_CORRUPT, "the file is cut short: it has no %zu bytes at offset %" PRId64, len, offset);
     return ice_io_blame(ctx, rc, file->path);
@@ -80,7 +118,9 @@ ice_rc ice_file_read_tail(ice_ctx *ctx, ice_file *file, size_t len, ice_buf *out
     int64_t size = file->size;
     ice_fetch fetch = { .offset = -1, .len = size >= 0 ? ICE_MIN(len, (uint64_t)size) : len };
     fetch.bytes = ice_buf_room(ctx, out, fetch.len);
-    ice_rc rc = !fetch.bytes ? ICE_NOMEM : fetch.len ? fetch_bytes(ctx, file, &fetch) : ICE_OK;
+    ice_rc rc = fetch.bytes ? ICE_OK : ICE_NOMEM;
+    if (!rc && fetch.len)
+        rc = file->ahead ? ice_readahead_tail(ctx, file, &fetch) : ice_file_fetch(ctx, file, &fetch);
     if (!rc)
         out->len += fetch.got;
     return ice_io_blame(ctx, rc, file->path);
@@ -88,9 +128,5 @@ ice_rc ice_file_read_tail(ice_ctx *ctx, ice_file *file, size_t len, ice_buf *out
 
 ice_rc ice_file_prefetch(ice_ctx *ctx, ice_file *file, const ice_byte_range *ranges, size_t count)
 {
-    (void)ctx;
-    (void)file;
-    (void)ranges;
-    (void)count;
-    return ICE_OK;
+    return file->ahead ? ice_readahead_announce(ctx, file, ranges, count) : ICE_OK;
 }

@@ -125,12 +125,15 @@ static int64_t requested_pause_ms(ice_ctx *ctx, const ice_http_reply *reply)
     return until > now ? ICE_MIN(until - now, LONGEST_PAUSE_MS) : 0;
 }
 
-ice_rc ice_http_pause(ice_ctx *ctx, int64_t failures, const ice_http_reply *reply)
+ice_rc ice_http_pause(ice_ctx *ctx, int64_t failures, const ice_http_reply *reply, int64_t deadline_ms)
 {
     uint32_t random;
     ice_rc rc = ice_random_bytes(ctx, &random, sizeof random);
     int64_t most = (int64_t)FIRST_PAUSE_MS << ICE_MIN(failures, MOST_DOUBLINGS);
-    return rc ? rc : ice_sleep_ms(ctx, requested_pause_ms(ctx, reply) + most / 2 + random % (most / 2));
+    if (rc)
+        return rc;
+    int64_t ms = requested_pause_ms(ctx, reply) + most / 2 + random % (most / 2);
+    return ice_sleep_ms(ctx, deadline_ms ? ICE_MIN(ms, deadline_ms - ice_monotonic_ms()) : ms);
 }
 
 ice_rc ice_http_retries(ice_ctx *ctx, const ice_props *settings, int64_t *out)
@@ -148,9 +151,10 @@ static ice_rc send_with_retries(ice_ctx *ctx, const ice_http_request *request, i
     for (int64_t failures = 0; !rc; failures++) {
         bool worth_repeating;
         rc = try_once(ctx, request, reply, &worth_repeating);
-        if (!worth_repeating || failures >= retries)
+        if (!worth_repeating || failures >= retries ||
+            (request->deadline_ms && ice_monotonic_ms() >= request->deadline_ms))
             break;
-        rc = ice_http_pause(ctx, failures, reply);
+        rc = ice_http_pause(ctx, failures, reply, request->deadline_ms);
     }
     return rc;
 }

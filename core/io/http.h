@@ -57,6 +57,7 @@ typedef struct {
     const ice_props *settings;    /* the `http.` properties of io/properties.c; may be NULL */
     const ice_aws_signer *signer; /* signs each attempt; may be NULL */
     size_t limit;                 /* ICE_LIMIT for a longer 2xx body; 0 means ICE_MAX_METADATA_BYTES */
+    int64_t deadline_ms;          /* on the monotonic clock, retries included; 0 for none */
     bool follow_redirects;        /* without the signer, the body or any header but `range`; never from https to http */
     /* Takes a 2xx body in place of `reply->body`, with no limit. `position` is 0 again when an attempt starts anew. */
     ice_rc (*receive)(ice_ctx *ctx, void *argument, const ice_http_reply *reply, int64_t position, ice_slice bytes);

@@ -1,14 +1,25 @@
-/* The front of storage: which back end serves a path, whether it may, and the operations on whole files. */
+/* The front of storage: faults, counting, and the operations on whole files. */
 #include "base/alloc.h"
+#include "base/ascii.h"
 #include "base/env.h"
+#include "base/platform.h"
 #include "io/local.h"
 #include "io/path.h"
 #include "io/properties.h"
+
+enum {
+    DEFAULT_CONCURRENCY = 16,
+    MOST_CONCURRENCY = 256,
+    CLEAN_UP_MS = 10000,
+    HURRIED_CLEAN_UP_MS = 400,
+    UNREACHABLE_MS = 2000
+};
 
 static void destroy_io(void *object)
 {
     ice_io *io = object;
     ice_map_free(&io->unsynced);
+    ice_props_free(&io->learnt);
     pthread_mutex_destroy(&io->lock);
     ice_props_free(&io->properties);
     ice_free(io->home);
@@ -35,28 +46,11 @@ ice_rc ice_io_new(ice_ctx *ctx, const char *home, const ice_props *properties, i
 
 unsigned ice_io_concurrency(const ice_io *io, const char *path)
 {
-    (void)io;
-    (void)path;
-    return 1;
-}
-
-static ice_rc check_settings(ice_ctx *ctx, const ice_backend *backend, ice_access access)
-{
-    if (access == ICE_WRITING && ctx->env->settings.read_only)
-        return ice_fail(ctx, ICE_DENIED, "the read_only setting forbids changes");
-    if (backend != &ice_local_backend && !ctx->env->settings.network)
-        return ice_fail(ctx, ICE_DENIED, "the network setting forbids requests");
-    return ICE_OK;
-}
-
-ice_rc ice_io_route(ice_ctx *ctx, ice_io *io, const char *path, ice_access access, const ice_backend **out)
-{
-    if (!ice_path_is_local(path))
-        return ice_fail(ctx, ICE_UNSUPPORTED, "%.*s: storage is not supported", ICE_SLICE_ARGS(ice_path_scheme(path)));
-    if (!ice_path_is_local(io->home))
-        return ice_fail(ctx, ICE_DENIED, "a remote table cannot name a local file");
-    *out = &ice_local_backend;
-    return check_settings(ctx, *out, access);
+    int64_t count = DEFAULT_CONCURRENCY;
+    if (ice_path_is_local(path))
+        return 1;
+    ice_parse_int64(ice_slice_text(ice_props_get(&io->properties, "http.concurrency", "")), &count);
+    return (unsigned)ICE_MIN(ICE_MAX(count, 1), MOST_CONCURRENCY);
 }
 
 ice_rc ice_io_fault(ice_ctx *ctx)
@@ -66,7 +60,7 @@ ice_rc ice_io_fault(ice_ctx *ctx)
 
 ice_rc ice_io_begin(ice_ctx *ctx, const ice_backend *backend, ice_access access)
 {
-    ice_rc rc = check_settings(ctx, backend, access);
+    ice_rc rc = ice_io_check_settings(ctx, backend, access);
     if (!rc)
         rc = ice_io_fault(ctx);
     if (!rc && ctx->counters)
@@ -83,13 +77,35 @@ void ice_io_count(ice_ctx *ctx, ice_access access, size_t bytes)
 
 ice_rc ice_io_blame(ice_ctx *ctx, ice_rc rc, const char *path)
 {
-    return rc && rc != ICE_CANCELLED ? ice_wrap(ctx, rc, "%s", path) : rc;
+    if (!rc || rc == ICE_CANCELLED)
+        return rc;
+    /* A URL may hold a password or a signed query. */
+    ice_slice scheme = ice_path_scheme(path), authority = ice_path_authority(path);
+    const char *at = ice_path_is_local(path) ? NULL : memrchr(authority.ptr, '@', authority.len);
+    const char *rest = at ? at + 1 : path;
+    size_t len = ice_path_is_web(path) ? strcspn(rest, "?") : strlen(rest);
+    return ice_wrap(ctx, rc, "%.*s%s%.*s", at ? (int)scheme.len : 0, path, at ? "://" : "", (int)len, rest);
 }
 
-void ice_io_cleanup_ctx(const ice_ctx *ctx, ice_ctx *out)
+/* A server that does not answer must hold up neither an interrupt nor, once for each file, a rollback. */
+void ice_io_clean_up(ice_ctx *ctx, ice_io *io, const char *path, ice_sink *sink)
 {
-    ice_ctx_init(out, ctx->env);
-    out->is_worker = true;
+    ice_ctx quiet = *ctx;
+    int64_t deadline_ms = 0;
+    if (!ice_path_is_local(path)) {
+        int64_t now = ice_monotonic_ms();
+        if (now < io->unreachable_until_ms)
+            return;
+        deadline_ms = now + (ice_poll(&quiet) ? HURRIED_CLEAN_UP_MS : CLEAN_UP_MS);
+    }
+    quiet.cancel = NULL;
+    quiet.is_worker = true;
+    const ice_backend *backend = sink ? sink->backend : NULL;
+    if (!sink && ice_io_route(&quiet, io, path, ICE_WRITING, &backend))
+        return;
+    ice_rc rc = sink ? backend->abort(&quiet, sink, deadline_ms) : backend->remove(&quiet, io, path, deadline_ms);
+    if (rc && deadline_ms && ice_monotonic_ms() >= deadline_ms)
+        io->unreachable_until_ms = deadline_ms + UNREACHABLE_MS;
 }
 
 static ice_rc enter(ice_ctx *ctx, ice_io *io, const char *path, ice_access access, const ice_backend **out)
@@ -181,14 +197,10 @@ ice_rc ice_io_remove(ice_ctx *ctx, ice_io *io, const char *path)
 {
     const ice_backend *backend;
     ice_rc rc = enter(ctx, io, path, ICE_WRITING, &backend);
-    return ice_io_blame(ctx, rc ? rc : backend->remove(ctx, io, path), path);
+    return ice_io_blame(ctx, rc ? rc : backend->remove(ctx, io, path, 0), path);
 }
 
 void ice_io_discard(ice_ctx *ctx, ice_io *io, const char *path)
 {
-    const ice_backend *backend;
-    ice_ctx quiet;
-    ice_io_cleanup_ctx(ctx, &quiet);
-    if (!ice_io_route(&quiet, io, path, ICE_WRITING, &backend))
-        backend->remove(&quiet, io, path);
+    ice_io_clean_up(ctx, io, path, NULL);
 }

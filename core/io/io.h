@@ -61,7 +61,7 @@ typedef struct {
     bool is_folder;
 } ice_file_info;
 
-/* Leaves `path` NULL. ICE_NOT_FOUND when there is nothing. */
+/* Leaves `path` NULL. ICE_NOT_FOUND when there is nothing, and on S3 also for a folder. */
 ICE_CHECKED ice_rc ice_io_stat(ice_ctx *ctx, ice_io *io, const char *path, ice_file_info *out);
 
 typedef enum {
@@ -69,7 +69,7 @@ typedef enum {
     ICE_LIST_TREE   /* the files at every depth, with sizes and times; symbolic links to folders are not followed */
 } ice_list_mode;
 
-/* In no order. A missing folder is empty. A failure of `visit` ends the listing. */
+/* In no order. A missing folder is empty. A failure of `visit` ends the listing. ICE_UNSUPPORTED on http(s). */
 ICE_CHECKED ice_rc ice_io_list(ice_ctx *ctx, ice_io *io, const char *folder, ice_list_mode mode,
                                ice_rc (*visit)(ice_ctx *ctx, void *argument, const ice_file_info *info),
                                void *argument);

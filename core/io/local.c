@@ -115,15 +115,9 @@ static ice_rc local_open(ice_ctx *ctx, ice_file *file)
     return file->identity ? ICE_OK : ICE_NOMEM;
 }
 
-static void local_close(ice_file *file)
-{
-    ice_local_close(file->descriptor);
-}
-
 static ice_rc local_fetch(ice_ctx *ctx, ice_file *file, ice_fetch *fetch)
 {
-    if (fetch->offset < 0)
-        fetch->offset = file->size - (int64_t)ICE_MIN(fetch->len, (uint64_t)file->size);
+    ice_fetch_fit(fetch, file->size);
     return ice_local_read(ctx, file->descriptor, fetch);
 }
 
@@ -218,7 +212,6 @@ static ice_rc local_list(ice_ctx *ctx, ice_io *io, const ice_listing *listing)
 
 const ice_backend ice_local_backend = {
     .open = local_open,
-    .close = local_close,
     .fetch = local_fetch,
     .get = local_get,
     .stat = local_stat,

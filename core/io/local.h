@@ -25,11 +25,18 @@ ICE_CHECKED ice_rc ice_local_write(ice_ctx *ctx, int descriptor, int64_t offset,
 /* A file with no name in `folder`. */
 ICE_CHECKED ice_rc ice_local_open_nameless(ice_ctx *ctx, const char *folder, int *out);
 
+/* For the disk cache: a file that is whole or absent even after a power cut, in folders that are the user's alone. */
+ice_rc ice_local_keep(ice_ctx *ctx, const char *path, ice_slice bytes);
+void ice_local_touch(int descriptor);
+
+/* Removes a file, and its folder when that leaves it empty. Changes `path`. */
+void ice_local_evict(char *path);
+
 ice_rc ice_local_append(ice_ctx *ctx, ice_sink *sink, ice_slice bytes, bool last);
-void ice_local_abort(ice_ctx *ctx, ice_sink *sink);
+ice_rc ice_local_abort(ice_ctx *ctx, ice_sink *sink, int64_t deadline_ms);
 ice_rc ice_local_put_if_absent(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes);
 ice_rc ice_local_replace(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes);
-ice_rc ice_local_remove(ice_ctx *ctx, ice_io *io, const char *path);
+ice_rc ice_local_remove(ice_ctx *ctx, ice_io *io, const char *path, int64_t deadline_ms);
 ICE_CHECKED ice_rc ice_local_sync(ice_ctx *ctx, ice_io *io);
 
 #endif

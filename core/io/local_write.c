@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NEW_FOLDER_MODE = 0777, PRIVATE_FILE_MODE = 0600 };
+enum { NEW_FOLDER_MODE = 0777, PRIVATE_FOLDER_MODE = 0700, PRIVATE_FILE_MODE = 0600 };
 
 ice_rc ice_local_write(ice_ctx *ctx, int descriptor, int64_t offset, ice_slice bytes)
 {
@@ -50,17 +50,18 @@ static ice_rc note_unsynced(ice_ctx *ctx, ice_io *io, ice_slice path)
     return rc;
 }
 
-/* Makes the folder that holds `path`, and those above it. */
+/* Makes the folder that holds `path`, and those above it. With no `io` they are the disk cache's. */
 static ice_rc make_folders(ice_ctx *ctx, ice_io *io, const char *path)
 {
     char *folder = ice_slice_dup(ctx, folder_of(path));
     if (!folder)
         return ICE_NOMEM;
-    ice_rc rc = note_unsynced(ctx, io, folder_of(folder));
-    int error = rc || !mkdir(folder, NEW_FOLDER_MODE) ? 0 : errno;
+    mode_t mode = io ? NEW_FOLDER_MODE : PRIVATE_FOLDER_MODE;
+    ice_rc rc = io ? note_unsynced(ctx, io, folder_of(folder)) : ICE_OK;
+    int error = rc || !mkdir(folder, mode) ? 0 : errno;
     if (error == ENOENT && strlen(folder) < strlen(path)) {
         rc = make_folders(ctx, io, folder);
-        error = rc || !mkdir(folder, NEW_FOLDER_MODE) ? 0 : errno;
+        error = rc || !mkdir(folder, mode) ? 0 : errno;
     }
     if (error && error != EEXIST)
         rc = ice_local_error(ctx, error, "make its folder");
@@ -101,14 +102,15 @@ ice_rc ice_local_append(ice_ctx *ctx, ice_sink *sink, ice_slice bytes, bool last
     return !rc && last ? note_unsynced(ctx, sink->io, folder_of(path)) : rc;
 }
 
-void ice_local_abort(ice_ctx *ctx, ice_sink *sink)
+ice_rc ice_local_abort(ice_ctx *ctx, ice_sink *sink, int64_t deadline_ms)
 {
-    ice_local_remove(ctx, sink->io, sink->path);
+    return ice_local_remove(ctx, sink->io, sink->path, deadline_ms);
 }
 
-ice_rc ice_local_remove(ice_ctx *ctx, ice_io *io, const char *path)
+ice_rc ice_local_remove(ice_ctx *ctx, ice_io *io, const char *path, int64_t deadline_ms)
 {
     (void)io;
+    (void)deadline_ms;
     if (unlink(ice_path_plain(path)) && errno != ENOENT && errno != ENOTDIR)
         return ice_local_error(ctx, errno, "remove");
     return ICE_OK;
@@ -214,16 +216,37 @@ ice_rc ice_local_put_if_absent(ice_ctx *ctx, ice_io *io, const char *path, ice_s
     return error && ice_local_error(ctx, error, "sync its folder") ? ICE_COMMIT_UNKNOWN : ICE_OK;
 }
 
-ice_rc ice_local_replace(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes)
+static ice_rc replace_file(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes, bool durable)
 {
     char name[PATH_MAX];
-    path = ice_path_plain(path);
-    ice_rc rc = write_temporary(ctx, io, path, bytes, false, name);
+    ice_rc rc = write_temporary(ctx, io, path, bytes, durable, name);
     if (!rc && rename(name, path)) {
         rc = ice_local_error(ctx, errno, "replace");
         unlink(name);
     }
     return rc;
+}
+
+ice_rc ice_local_replace(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes)
+{
+    return replace_file(ctx, io, ice_path_plain(path), bytes, false);
+}
+
+ice_rc ice_local_keep(ice_ctx *ctx, const char *path, ice_slice bytes)
+{
+    return replace_file(ctx, NULL, path, bytes, true);
+}
+
+void ice_local_touch(int descriptor)
+{
+    futimens(descriptor, NULL);
+}
+
+void ice_local_evict(char *path)
+{
+    unlink(path);
+    path[folder_of(path).len] = '\0';
+    rmdir(path);
 }
 
 ice_rc ice_local_open_nameless(ice_ctx *ctx, const char *folder, int *out)

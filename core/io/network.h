@@ -57,7 +57,7 @@ void ice_digest_text(const uint8_t digest[ICE_SHA256_BYTES], char out[ICE_SHA256
 ICE_CHECKED ice_rc ice_http_retries(ice_ctx *ctx, const ice_props *settings, int64_t *out);
 
 /* Waits longer the more failures there were, and for as long as the reply asks. */
-ICE_CHECKED ice_rc ice_http_pause(ice_ctx *ctx, int64_t failures, const ice_http_reply *reply);
+ICE_CHECKED ice_rc ice_http_pause(ice_ctx *ctx, int64_t failures, const ice_http_reply *reply, int64_t deadline_ms);
 
 bool ice_http_is_redirect(const ice_http_reply *reply);
 

@@ -23,6 +23,11 @@ bool ice_path_is_local(const char *path)
     return !ice_path_scheme(path).len || has_prefix(path, "file:");
 }
 
+bool ice_path_is_web(const char *path)
+{
+    return has_prefix(path, "http:/") || has_prefix(path, "https:/");
+}
+
 const char *ice_path_plain(const char *path)
 {
     if (has_prefix(path, "file://localhost/"))

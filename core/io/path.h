@@ -7,6 +7,9 @@
 /* Whether it is a plain path or a file: URI. */
 bool ice_path_is_local(const char *path);
 
+/* Whether it is an http: or https: URL. */
+bool ice_path_is_web(const char *path);
+
 /* The plain path inside a local location: skips `file:`, `file://` or `file://localhost`. */
 const char *ice_path_plain(const char *path);
 

@@ -1,8 +1,25 @@
 /* The front of storage: new files. Small writes gather here, so that a small file reaches storage in one step. */
 #include "base/alloc.h"
-#include "io/backend.h"
+#include "io/local.h"
+#include "io/remote.h"
 
-enum { LOCAL_PIECE_BYTES = 128 << 10 };
+enum {
+    LOCAL_PIECE_BYTES = 128 << 10,
+    REMOTE_PIECE_BYTES = 8 << 20,
+    LEAST_PART_BYTES = 5 << 20,
+    MOST_PART_BYTES = 256 << 20
+};
+
+static ice_rc choose_piece_size(ice_ctx *ctx, ice_sink *sink)
+{
+    int64_t bytes = REMOTE_PIECE_BYTES;
+    ice_rc rc = ICE_OK;
+    if (sink->backend == &ice_s3_backend)
+        rc = ice_props_int(ctx, &sink->io->properties, "s3.multipart.part-size-bytes", bytes, &bytes);
+    bytes = ICE_MIN(ICE_MAX(bytes, LEAST_PART_BYTES), MOST_PART_BYTES);
+    sink->piece_bytes = sink->backend == &ice_local_backend ? LOCAL_PIECE_BYTES : (size_t)bytes;
+    return rc;
+}
 
 ice_rc ice_sink_open(ice_ctx *ctx, ice_io *io, const char *path, ice_sink **out)
 {
@@ -10,9 +27,10 @@ ice_rc ice_sink_open(ice_ctx *ctx, ice_io *io, const char *path, ice_sink **out)
     if (!sink)
         return ICE_NOMEM;
     sink->io = ice_retain(io);
-    sink->piece_bytes = LOCAL_PIECE_BYTES;
     sink->path = ice_strdup(ctx, path);
     ice_rc rc = sink->path ? ice_io_route(ctx, io, path, ICE_WRITING, &sink->backend) : ICE_NOMEM;
+    if (!rc)
+        rc = choose_piece_size(ctx, sink);
     if (rc)
         ice_sink_close(ctx, sink);
     else
@@ -90,11 +108,10 @@ void ice_sink_close(ice_ctx *ctx, ice_sink *sink)
 {
     if (!sink)
         return;
-    if (sink->started && !sink->finished) {
-        ice_ctx quiet;
-        ice_io_cleanup_ctx(ctx, &quiet);
-        sink->backend->abort(&quiet, sink);
-    }
+    if (sink->started && !sink->finished)
+        ice_io_clean_up(ctx, sink->io, sink->path, sink);
+    ice_buf_free(&sink->upload.query);
+    ice_buf_free(&sink->upload.parts);
     ice_buf_free(&sink->pending);
     ice_release(sink->io);
     ice_free(sink->path);

@@ -220,7 +220,8 @@ static CURLcode wait_for_reply(transfer *t)
         if (total != moved || !total)
             last_heard = now;
         moved = total;
-        if (t->timeout_ms > 0 && now - last_heard > t->timeout_ms)
+        if ((t->timeout_ms > 0 && now - last_heard > t->timeout_ms) ||
+            (t->request->deadline_ms && now >= t->request->deadline_ms))
             return CURLE_OPERATION_TIMEDOUT;
         t->rc = ice_poll(t->ctx);
         if (t->rc || curl->multi_poll(t->line->multi, NULL, 0, POLL_INTERVAL_MS, NULL))

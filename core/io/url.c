@@ -33,15 +33,10 @@ void ice_url_unescape(ice_ctx *ctx, ice_buf *out, ice_slice text)
     }
 }
 
-static bool has_scheme(const char *url, const char *scheme)
-{
-    return ice_slice_equal_nocase(ice_path_scheme(url), ice_slice_text(scheme));
-}
-
 ice_slice ice_url_origin(const char *url)
 {
     ice_slice none = ice_slice_of(url, 0);
-    if (!has_scheme(url, "http") && !has_scheme(url, "https"))
+    if (!ice_path_is_web(url))
         return none;
     ice_slice authority = ice_path_authority(url);
     size_t len = 0;
@@ -55,7 +50,8 @@ ice_slice ice_url_origin(const char *url)
 
 static ice_slice without_default_port(const char *url)
 {
-    ice_slice origin = ice_url_origin(url), port = ice_slice_text(has_scheme(url, "https") ? ":443" : ":80");
+    ice_slice origin = ice_url_origin(url),
+              port = ice_slice_text(ice_path_scheme(url).len == strlen("https") ? ":443" : ":80");
     if (origin.len > port.len && ice_slice_equal(ice_slice_of(origin.ptr + origin.len - port.len, port.len), port))
         origin.len -= port.len;
     return origin;

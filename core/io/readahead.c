@@ -1,0 +1,302 @@
+#include "io/readahead.h"
+
+#include "base/alloc.h"
+#include "base/env.h"
+#include "base/platform.h"
+#include "base/workers.h"
+#include "io/coalesce.h"
+
+enum {
+    SMALL_FILE_BYTES = 512 << 10, /* fetched whole with its tail: a second request would take longer */
+    GAP_BYTES = 64 << 10,
+    LEAST_PIECE_BYTES = 256 << 10,
+    MOST_PIECE_BYTES = 2 << 20,
+    MOST_PIECES = 1 << 16,
+    WINDOWS_IN_MEMORY = 16,
+    LEAST_WINDOW_BYTES = 2 * MOST_PIECE_BYTES,
+    MOST_WINDOW_BYTES = 64 << 20,
+    LOCK_POLL_MS = 2
+};
+
+typedef struct {
+    uint8_t *bytes;    /* NULL unless it is in the window */
+    size_t got, taken; /* fetched, and handed to readers */
+    uint64_t round;    /* in which it was last fetched or read; 0 for never */
+    bool read_to_end;
+} holding;
+
+struct ice_readahead {
+    pthread_mutex_t lock; /* guards all; held during requests */
+    uint8_t *tail;
+    int64_t tail_offset; /* INT64_MAX while there is no tail */
+    ice_piece *pieces;
+    holding *held; /* one for each piece, as are the next two */
+    const ice_piece **by_rank;
+    size_t *batch;
+    size_t count, batch_count, next_ranked;
+    int64_t window_bytes, held_bytes;
+    uint64_t round;
+};
+
+ice_rc ice_readahead_new(ice_ctx *ctx, ice_readahead **out)
+{
+    *out = ice_malloc(ctx, 1, sizeof **out);
+    if (!*out)
+        return ICE_NOMEM;
+    **out = (ice_readahead){ .lock = PTHREAD_MUTEX_INITIALIZER, .tail_offset = INT64_MAX };
+    return ICE_OK;
+}
+
+static void drop(ice_readahead *ahead, size_t index)
+{
+    if (ahead->held[index].bytes)
+        ahead->held_bytes -= ahead->pieces[index].len;
+    ice_free(ahead->held[index].bytes);
+    ahead->held[index] = (holding){ .round = ahead->held[index].round };
+}
+
+static void forget_pieces(ice_readahead *ahead)
+{
+    for (size_t i = 0; i < ahead->count; i++)
+        drop(ahead, i);
+    ice_free(ahead->pieces);
+    ice_free(ahead->held);
+    ice_free(ahead->by_rank);
+    ice_free(ahead->batch);
+    ahead->pieces = NULL;
+    ahead->held = NULL;
+    ahead->by_rank = NULL;
+    ahead->batch = NULL;
+    ahead->count = ahead->next_ranked = 0;
+}
+
+void ice_readahead_free(ice_readahead *ahead)
+{
+    if (!ahead)
+        return;
+    forget_pieces(ahead);
+    ice_free(ahead->tail);
+    pthread_mutex_destroy(&ahead->lock);
+    ice_free(ahead);
+}
+
+/* The holder may be waiting for a server, and the wait for the holder has to notice interrupts too. */
+static ice_rc lock(ice_ctx *ctx, ice_readahead *ahead)
+{
+    ice_rc rc = ICE_OK;
+    while (!rc && pthread_mutex_trylock(&ahead->lock))
+        rc = ice_sleep_ms(ctx, LOCK_POLL_MS);
+    return rc;
+}
+
+static int by_rank(const void *a, const void *b)
+{
+    const ice_piece *left = *(const ice_piece *const *)a, *right = *(const ice_piece *const *)b;
+    return left->rank != right->rank ? (left->rank > right->rank ? 1 : -1) : (left > right) - (left < right);
+}
+
+static ice_rc plan(ice_ctx *ctx, ice_file *file, const ice_byte_range *ranges, size_t count)
+{
+    ice_readahead *ahead = file->ahead;
+    int64_t size = file->size, share = ctx->env->settings.memory / WINDOWS_IN_MEMORY, total = 0;
+    int64_t window = ahead->window_bytes = ICE_MIN(ICE_MAX(share, LEAST_WINDOW_BYTES), MOST_WINDOW_BYTES);
+    for (size_t i = 0; i < count && total <= window; i++)
+        total += ICE_MIN(ICE_MAX(ranges[i].len, 0), window + 1);
+    /* When not everything fits, each range still needs a piece in the window, and room for its next. */
+    int64_t piece_bytes = total <= window ? MOST_PIECE_BYTES : window / 2 / (int64_t)ICE_MAX(count, 1);
+    ice_coalescing rules = { .end = ICE_MIN(ahead->tail_offset, size < 0 ? INT64_MAX : size),
+                             .gap_bytes = GAP_BYTES,
+                             .piece_bytes = ICE_MIN(ICE_MAX(piece_bytes, LEAST_PIECE_BYTES), MOST_PIECE_BYTES),
+                             .most_pieces = MOST_PIECES };
+    ice_rc rc = ice_coalesce(ctx, ranges, count, rules, &ahead->pieces, &count);
+    if (rc)
+        return rc;
+    ahead->held = ice_calloc(ctx, count, sizeof *ahead->held);
+    ahead->by_rank = ice_malloc(ctx, count, sizeof *ahead->by_rank);
+    ahead->batch = ice_malloc(ctx, count, sizeof *ahead->batch);
+    if (!ahead->held || !ahead->by_rank || !ahead->batch)
+        return ICE_NOMEM;
+    ahead->count = count;
+    for (size_t i = 0; i < count; i++)
+        ahead->by_rank[i] = &ahead->pieces[i];
+    qsort(ahead->by_rank, count, sizeof *ahead->by_rank, by_rank);
+    return ICE_OK;
+}
+
+ice_rc ice_readahead_announce(ice_ctx *ctx, ice_file *file, const ice_byte_range *ranges, size_t count)
+{
+    ice_rc rc = lock(ctx, file->ahead);
+    if (rc)
+        return rc;
+    forget_pieces(file->ahead);
+    rc = plan(ctx, file, ranges, count);
+    pthread_mutex_unlock(&file->ahead->lock);
+    return rc;
+}
+
+/* Readers went through it, or came and have not been back for a whole round. */
+static bool is_spent(const ice_readahead *ahead, const holding *held)
+{
+    return (held->read_to_end && held->taken >= held->got / 2) || (held->taken && held->round + 1 < ahead->round);
+}
+
+static void drop_oldest(ice_readahead *ahead)
+{
+    size_t oldest = ahead->count;
+    for (size_t i = 0; i < ahead->count; i++)
+        if (ahead->held[i].bytes && (oldest == ahead->count || ahead->held[i].round <= ahead->held[oldest].round))
+            oldest = i;
+    drop(ahead, oldest);
+}
+
+static ice_rc add_to_batch(ice_ctx *ctx, ice_readahead *ahead, size_t index)
+{
+    ahead->held[index] =
+        (holding){ .bytes = ice_malloc(ctx, (size_t)ahead->pieces[index].len, 1), .round = ahead->round };
+    if (!ahead->held[index].bytes)
+        return ICE_NOMEM;
+    ahead->held_bytes += ahead->pieces[index].len;
+    ahead->batch[ahead->batch_count++] = index;
+    return ICE_OK;
+}
+
+/* The pieces from `first` up to `end` are needed now, and may take half the window from whatever is there. */
+static ice_rc choose_batch(ice_ctx *ctx, ice_readahead *ahead, size_t first, int64_t end)
+{
+    for (size_t i = 0; i < ahead->count; i++)
+        if (is_spent(ahead, &ahead->held[i]))
+            drop(ahead, i);
+    ice_rc rc = ICE_OK;
+    int64_t room = ahead->window_bytes / 2;
+    for (size_t i = first; i < ahead->count && ahead->pieces[i].offset < end && !rc; i++) {
+        if ((room -= ahead->pieces[i].len) < 0)
+            break;
+        ahead->held[i].round = ahead->round;
+        if (!ahead->held[i].bytes)
+            rc = add_to_batch(ctx, ahead, i);
+    }
+    while (ahead->held_bytes > ahead->window_bytes)
+        drop_oldest(ahead);
+    for (; ahead->next_ranked < ahead->count && !rc; ahead->next_ranked++) {
+        size_t index = (size_t)(ahead->by_rank[ahead->next_ranked] - ahead->pieces);
+        if (ahead->held[index].round)
+            continue;
+        if (ahead->held_bytes + ahead->pieces[index].len > ahead->window_bytes)
+            break;
+        rc = add_to_batch(ctx, ahead, index);
+    }
+    return rc;
+}
+
+static ice_rc fetch_piece(ice_ctx *ctx, void *argument, size_t position)
+{
+    ice_file *file = argument;
+    size_t index = file->ahead->batch[position];
+    const ice_piece *piece = &file->ahead->pieces[index];
+    ice_fetch fetch = { .offset = piece->offset, .len = (size_t)piece->len, .bytes = file->ahead->held[index].bytes };
+    ice_rc rc = ice_file_fetch(ctx, file, &fetch);
+    file->ahead->held[index].got = fetch.got;
+    return rc;
+}
+
+static ice_rc fetch_batch(ice_ctx *ctx, ice_file *file, size_t first, int64_t end)
+{
+    ice_readahead *ahead = file->ahead;
+    ahead->round++;
+    ahead->batch_count = 0;
+    ice_rc rc = choose_batch(ctx, ahead, first, end);
+    if (!rc)
+        rc = ice_parallel_for(ctx, ice_io_concurrency(file->io, file->path), ahead->batch_count, fetch_piece, file);
+    for (size_t i = 0; rc && i < ahead->batch_count; i++)
+        drop(ahead, ahead->batch[i]);
+    return rc;
+}
+
+/* Serves the start of what `fetch` still lacks from the tail or from one piece, if either has it. */
+static ice_rc take_some(ice_ctx *ctx, ice_file *file, ice_fetch *fetch)
+{
+    ice_readahead *ahead = file->ahead;
+    int64_t at = fetch->offset + (int64_t)fetch->got, end = fetch->offset + (int64_t)fetch->len;
+    if (at >= ahead->tail_offset) {
+        size_t len = (size_t)ICE_MAX(ICE_MIN(end, (int64_t)file->size) - at, 0);
+        if (len)
+            memcpy(fetch->bytes + fetch->got, ahead->tail + (at - ahead->tail_offset), len);
+        fetch->got += len;
+        return ICE_OK;
+    }
+    size_t index = ice_piece_at(ahead->pieces, ahead->count, at);
+    if (index == ahead->count || ahead->pieces[index].offset > at)
+        return ICE_OK;
+    holding *held = &ahead->held[index];
+    ice_rc rc = held->bytes ? ICE_OK : fetch_batch(ctx, file, index, end);
+    size_t skipped = (size_t)(at - ahead->pieces[index].offset);
+    if (rc || skipped >= held->got)
+        return rc;
+    size_t len = ICE_MIN((size_t)(end - at), held->got - skipped);
+    memcpy(fetch->bytes + fetch->got, held->bytes + skipped, len);
+    fetch->got += len;
+    held->taken += len;
+    held->round = ahead->round;
+    held->read_to_end |= skipped + len == held->got;
+    return ICE_OK;
+}
+
+/* Takes what memory has, and sets `missing` to the length of the stretch after that which was never announced. */
+static ice_rc take(ice_ctx *ctx, ice_file *file, ice_fetch *fetch, size_t *missing)
+{
+    ice_rc rc = lock(ctx, file->ahead);
+    if (rc)
+        return rc;
+    for (size_t before = SIZE_MAX; !rc && fetch->got < fetch->len && fetch->got != before;) {
+        before = fetch->got;
+        rc = take_some(ctx, file, fetch);
+    }
+    int64_t at = fetch->offset + (int64_t)fetch->got;
+    *missing = ICE_MIN(fetch->len - fetch->got, (size_t)ICE_MAX(file->ahead->tail_offset - at, 0));
+    pthread_mutex_unlock(&file->ahead->lock);
+    return rc;
+}
+
+ice_rc ice_readahead_read(ice_ctx *ctx, ice_file *file, ice_fetch *fetch)
+{
+    for (;;) {
+        size_t missing = 0;
+        ice_rc rc = take(ctx, file, fetch, &missing);
+        if (rc || !missing)
+            return rc;
+        ice_fetch direct = { fetch->offset + (int64_t)fetch->got, missing, fetch->bytes + fetch->got, 0 };
+        rc = ice_file_fetch(ctx, file, &direct);
+        fetch->got += direct.got;
+        if (rc || direct.got < missing)
+            return rc;
+    }
+}
+
+static ice_rc fetch_tail(ice_ctx *ctx, ice_file *file, size_t len)
+{
+    int64_t size = file->size < 0 ? file->size_hint : file->size;
+    ice_fetch fetch = { .offset = -1, .len = size > 0 && size <= SMALL_FILE_BYTES ? ICE_MAX(len, (size_t)size) : len };
+    fetch.bytes = ice_malloc(ctx, fetch.len, 1);
+    ice_rc rc = fetch.bytes ? ice_file_fetch(ctx, file, &fetch) : ICE_NOMEM;
+    if (rc) {
+        ice_free(fetch.bytes);
+        return rc;
+    }
+    file->ahead->tail = fetch.bytes;
+    file->ahead->tail_offset = file->size - (int64_t)fetch.got;
+    return ICE_OK;
+}
+
+ice_rc ice_readahead_tail(ice_ctx *ctx, ice_file *file, ice_fetch *fetch)
+{
+    ice_rc rc = lock(ctx, file->ahead);
+    if (rc)
+        return rc;
+    if (!file->ahead->tail)
+        rc = fetch_tail(ctx, file, fetch->len);
+    pthread_mutex_unlock(&file->ahead->lock);
+    if (rc)
+        return rc;
+    ice_fetch_fit(fetch, file->size);
+    return ice_readahead_read(ctx, file, fetch);
+}

@@ -1,0 +1,194 @@
+#include "io/remote.h"
+
+#include "base/alloc.h"
+#include "base/ascii.h"
+#include "base/platform.h"
+#include "io/path.h"
+
+#include <stdio.h>
+
+enum { RANGE_TEXT_BYTES = 64, MOST_WORDS_BYTES = 400 };
+
+#define MOST_UNRANGED_BYTES ((int64_t)16 << 30)
+
+typedef struct {
+    ice_fetch *fetch;
+    ice_spill *whole; /* the body, when it is more than was asked for */
+    int64_t received;
+} download;
+
+static int64_t content_length(const ice_http_reply *reply)
+{
+    int64_t len;
+    return ice_parse_int64(ice_slice_text(ice_props_get(&reply->headers, "content-length", "")), &len) ? len
+                                                                                                       : ICE_ABSENT;
+}
+
+static ice_rc start_download(ice_ctx *ctx, download *d, const ice_http_reply *reply)
+{
+    int64_t len = content_length(reply);
+    ice_spill_close(d->whole);
+    d->whole = NULL;
+    if (reply->status == ICE_HTTP_PARTIAL || (d->fetch->offset <= 0 && len >= 0 && (uint64_t)len <= d->fetch->len))
+        return ICE_OK;
+    return ice_spill_open(ctx, &d->whole);
+}
+
+static ice_rc receive_range(ice_ctx *ctx, void *argument, const ice_http_reply *reply, int64_t position,
+                            ice_slice bytes)
+{
+    download *d = argument;
+    ice_rc rc = position ? ICE_OK : start_download(ctx, d, reply);
+    if (rc)
+        return rc;
+    d->received = position + (int64_t)bytes.len;
+    if (d->whole && d->received > MOST_UNRANGED_BYTES)
+        return ice_fail(ctx, ICE_LIMIT, "the server ignores ranges, and the file is too large to copy");
+    if (d->whole)
+        return ice_spill_append(ctx, d->whole, bytes, &position);
+    if ((uint64_t)d->received > d->fetch->len)
+        return ice_fail(ctx, ICE_IO, "the server sent more than the range that was asked for");
+    memcpy(d->fetch->bytes + position, bytes.ptr, bytes.len);
+    return ICE_OK;
+}
+
+/* `bytes FIRST-LAST/SIZE` */
+static bool parse_content_range(const ice_http_reply *reply, int64_t *first, int64_t *size)
+{
+    const char *text = ice_props_get(&reply->headers, "content-range", "");
+    const char *start = strchr(text, ' '), *slash = strchr(text, '/');
+    return start && slash && ice_parse_int64(ice_slice_of(start + 1, strcspn(start + 1, "-")), first) &&
+           ice_parse_int64(ice_slice_text(slash + 1), size) && *size >= 0;
+}
+
+static ice_rc learn_size(ice_ctx *ctx, ice_file *file, int64_t size)
+{
+    int64_t known = ICE_ABSENT;
+    if (!atomic_compare_exchange_strong(&file->size, &known, size) && known != size)
+        return ice_fail(ctx, ICE_CORRUPT, "the file changed while it was being read");
+    return ICE_OK;
+}
+
+static ice_rc finish_download(ice_ctx *ctx, ice_file *file, download *d, const ice_http_reply *reply)
+{
+    int64_t first = 0, size = d->received;
+    if (reply->status == ICE_HTTP_PARTIAL && !parse_content_range(reply, &first, &size))
+        return ice_fail(ctx, ICE_IO, "the server did not say which range it sent");
+    ice_fetch_fit(d->fetch, size);
+    if (!d->whole && (d->received != (int64_t)d->fetch->len || (d->received && first != d->fetch->offset)))
+        return ice_fail(ctx, ICE_IO, "the server sent another range than was asked for");
+    ice_rc rc = learn_size(ctx, file, size);
+    ice_spill *none = NULL;
+    if (!rc && !d->whole)
+        d->fetch->got = d->fetch->len;
+    else if (!rc && atomic_compare_exchange_strong(&file->whole, &none, d->whole))
+        d->whole = NULL;
+    return rc;
+}
+
+ice_rc ice_remote_fetch(ice_ctx *ctx, ice_remote_send *send, ice_file *file, ice_fetch *fetch)
+{
+    char range[RANGE_TEXT_BYTES];
+    if (fetch->offset < 0)
+        snprintf(range, sizeof range, "bytes=-%zu", fetch->len);
+    else
+        snprintf(range, sizeof range, "bytes=%" PRId64 "-%" PRId64, fetch->offset,
+                 fetch->offset + (int64_t)fetch->len - 1);
+    download d = { .fetch = fetch };
+    ice_props headers = { 0 };
+    ice_http_reply reply = { 0 };
+    ice_http_request request = {
+        .method = "GET", .headers = &headers, .repeat = ICE_HTTP_REPEATABLE, .receive = receive_range, .argument = &d
+    };
+    ice_rc rc = ice_props_set(ctx, &headers, "range", range);
+    if (!rc)
+        rc = send(ctx, file->io, file->path, request, &reply);
+    if (!rc)
+        rc = finish_download(ctx, file, &d, &reply);
+    else if (reply.status == ICE_HTTP_BAD_RANGE) /* only an empty file has no tail */
+        rc = fetch->offset < 0 ? learn_size(ctx, file, 0) : ICE_OK;
+    ice_spill_close(d.whole);
+    ice_http_reply_free(&reply);
+    ice_props_free(&headers);
+    return rc;
+}
+
+ice_rc ice_remote_get(ice_ctx *ctx, ice_remote_send *send, ice_io *io, const char *path, size_t limit, ice_buf *out)
+{
+    ice_http_reply reply = { 0 };
+    ice_http_request request = { .method = "GET", .repeat = ICE_HTTP_REPEATABLE, .limit = ICE_MAX(limit, 1) };
+    ice_rc rc = send(ctx, io, path, request, &reply);
+    if (!rc && reply.body.len > limit)
+        rc = ice_fail(ctx, ICE_LIMIT, "the reply is past the limit of %zu bytes", limit);
+    if (!rc && !out->ptr) {
+        *out = reply.body;
+        reply.body = (ice_buf){ 0 };
+    } else if (!rc) {
+        ice_buf_add(ctx, out, reply.body.ptr, reply.body.len);
+    }
+    ice_http_reply_free(&reply);
+    return rc;
+}
+
+ice_rc ice_remote_stat(ice_ctx *ctx, ice_remote_send *send, ice_io *io, const char *path, ice_file_info *out)
+{
+    ice_http_reply reply = { 0 };
+    ice_rc rc = send(ctx, io, path, (ice_http_request){ .method = "HEAD", .repeat = ICE_HTTP_REPEATABLE }, &reply);
+    if (!rc) {
+        const char *tag = ice_props_get(&reply.headers, "etag", "");
+        int64_t traits[] = { content_length(&reply),
+                             ice_http_date_ms(ctx, ice_props_get(&reply.headers, "last-modified", NULL)),
+                             (int64_t)ice_hash(ice_slice_text(tag)) };
+        /* With nothing to tell versions apart, each look has to count as a new one. */
+        if (!*tag && traits[1] < 0)
+            rc = ice_random_bytes(ctx, &traits[2], sizeof traits[2]);
+        *out = (ice_file_info){ .size = traits[0],
+                                .modified_ms = traits[1],
+                                .version = ice_hash(ice_slice_of(traits, sizeof traits)) };
+    }
+    ice_http_reply_free(&reply);
+    return rc;
+}
+
+ice_rc ice_remote_identify(ice_ctx *ctx, ice_file *file, const char *server)
+{
+    file->identity = ice_format(ctx, "%s %" PRId64 " %s", server, file->size_hint, file->path);
+    return file->identity ? ICE_OK : ICE_NOMEM;
+}
+
+void ice_remote_explain(ice_ctx *ctx, int status, const char *words, const char *const *secrets, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (secrets[i] && strstr(words, secrets[i]))
+            words = "";
+    size_t len = 0;
+    while (len < MOST_WORDS_BYTES && words[len] >= ' ' && words[len] <= '~')
+        len++;
+    ice_set_message(ctx, "the server answered HTTP %d%s%.*s", status, len ? ": " : "", (int)len, words);
+}
+
+ice_rc ice_remote_settle(ice_ctx *ctx, ice_rc rc, const ice_backend *backend, ice_io *io, const char *path,
+                         ice_slice bytes)
+{
+    ice_ctx asking = *ctx;
+    ice_buf found = { 0 };
+    ice_rc asked = rc == ICE_CANCELLED ? rc : backend->get(&asking, io, path, bytes.len, &found);
+    bool ours = !asked && ice_slice_equal(ice_buf_slice(&found), bytes);
+    ice_buf_free(&found);
+    if (ours)
+        return ICE_OK;
+    if (!asked || asked == ICE_LIMIT)
+        return ice_fail(ctx, ICE_EXISTS, "another writer made the file first");
+    /* That the file is absent proves nothing: the request may still be on its way. */
+    return ice_wrap(ctx, ICE_COMMIT_UNKNOWN, "it is unknown whether the file was written");
+}
+
+ice_rc ice_remote_temporary(ice_ctx *ctx, const char *path, char **out)
+{
+    char id[ICE_UUID_TEXT_BYTES];
+    ice_rc rc = ice_random_uuid(ctx, id);
+    if (rc)
+        return rc;
+    *out = ice_format(ctx, "%.*s.%s.tmp", (int)(ice_path_name(path) - path), path, id);
+    return *out ? ICE_OK : ICE_NOMEM;
+}

@@ -1,0 +1,227 @@
+/* The S3 back end: where a request goes, how it is signed, and what a refusal means.
+ *
+ * The host is always built from the configured endpoint. A path supplies only a bucket, and a redirect only a region,
+ * and both are checked, so neither can steer credentials elsewhere. Credentials are looked up for each request, which
+ * picks up a rotated profile file. */
+#include "io/s3.h"
+
+#include "base/alloc.h"
+#include "base/ascii.h"
+#include "io/aws.h"
+#include "io/path.h"
+#include "io/properties.h"
+#include "io/xml.h"
+
+enum { LONGEST_LABEL = 63 };
+
+const char *ice_s3_key(const char *path)
+{
+    const char *rest = ice_path_rest(path);
+    return rest + (*rest == '/');
+}
+
+static char *fact_name(ice_ctx *ctx, const char *path, const char *topic)
+{
+    return ice_format(ctx, "%s %.*s", topic, ICE_SLICE_ARGS(ice_path_authority(path)));
+}
+
+ice_rc ice_s3_recall(ice_ctx *ctx, ice_arena *arena, ice_io *io, const char *path, const char *topic, const char **out)
+{
+    char *name = fact_name(ctx, path, topic);
+    pthread_mutex_lock(&io->lock);
+    const char *value = name ? ice_props_get(&io->learnt, name, NULL) : NULL;
+    *out = value ? ice_arena_strdup(ctx, arena, value) : NULL;
+    pthread_mutex_unlock(&io->lock);
+    ice_rc rc = !name || (value && !*out) ? ICE_NOMEM : ICE_OK;
+    ice_free(name);
+    return rc;
+}
+
+ice_rc ice_s3_learn(ice_ctx *ctx, ice_io *io, const char *path, const char *topic, const char *value)
+{
+    char *name = fact_name(ctx, path, topic);
+    pthread_mutex_lock(&io->lock);
+    ice_rc rc = name ? ice_props_set(ctx, &io->learnt, name, value) : ICE_NOMEM;
+    pthread_mutex_unlock(&io->lock);
+    ice_free(name);
+    return rc;
+}
+
+/* Whether the text can be one part of a host name. */
+static bool is_label(ice_slice text)
+{
+    for (size_t i = 0; i < text.len; i++)
+        if (!ice_is_digit(text.ptr[i]) && text.ptr[i] != '-' && (text.ptr[i] < 'a' || text.ptr[i] > 'z'))
+            return false;
+    return text.len && text.len <= LONGEST_LABEL;
+}
+
+static ice_rc choose_style(ice_ctx *ctx, const ice_props *props, ice_slice bucket, bool *in_path)
+{
+    bool in_host;
+    ice_rc rc = ice_props_bool(ctx, props, "s3.force-virtual-addressing", !ice_io_s3_endpoint(props), &in_host);
+    if (!rc)
+        rc = ice_props_bool(ctx, props, "s3.path-style-access", !in_host, in_path);
+    *in_path |= !is_label(bucket);
+    return rc;
+}
+
+static ice_rc find_endpoint(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char *region,
+                            const char **out)
+{
+    *out = ice_io_s3_endpoint(props);
+    if (*out)
+        return ice_io_property_check(ctx, ice_io_property_find("s3.endpoint"), *out);
+    if (!is_label(ice_slice_text(region)))
+        return ice_fail(ctx, ICE_INVALID, "%s is not the name of an AWS region", region);
+    *out =
+        ice_arena_format(ctx, arena, "https://s3.%s.amazonaws.com%s", region, strncmp(region, "cn-", 3) ? "" : ".cn");
+    return *out ? ICE_OK : ICE_NOMEM;
+}
+
+static ice_rc build_url(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char *region, const char *path,
+                        ice_buf *out)
+{
+    ice_slice bucket = ice_path_authority(path);
+    if (!bucket.len || bucket.ptr[0] == '.' || memchr(bucket.ptr, '@', bucket.len))
+        return ice_fail(ctx, ICE_INVALID, "an S3 path is s3://bucket/key");
+    const char *endpoint = NULL, *key = ice_s3_key(path);
+    bool in_path = true;
+    ice_rc rc = find_endpoint(ctx, arena, props, region, &endpoint);
+    if (!rc)
+        rc = choose_style(ctx, props, bucket, &in_path);
+    if (rc)
+        return rc;
+    const char *host = (const char *)ice_path_authority(endpoint).ptr;
+    size_t len = strlen(host);
+    ice_buf_add(ctx, out, endpoint, (size_t)(host - endpoint));
+    if (!in_path)
+        ice_buf_format(ctx, out, "%.*s.", ICE_SLICE_ARGS(bucket));
+    ice_buf_add(ctx, out, host, len - (len && host[len - 1] == '/'));
+    ice_buf_byte(ctx, out, '/');
+    if (in_path) {
+        ice_url_escape(ctx, out, bucket, "");
+        ice_buf_text(ctx, out, *key ? "/" : "");
+    }
+    ice_url_escape(ctx, out, ice_slice_text(key), "/");
+    return ICE_OK;
+}
+
+typedef struct {
+    ice_io *io;
+    const char *path;
+    ice_arena arena;
+    ice_aws_signer signer;
+} call;
+
+static ice_rc send_signed(ice_ctx *ctx, call *c, ice_http_request request, ice_http_reply *reply)
+{
+    ice_buf url = { 0 };
+    ice_rc rc = build_url(ctx, &c->arena, &c->io->properties, c->signer.region, c->path, &url);
+    if (!rc) {
+        ice_buf_text(ctx, &url, request.url ? request.url : "");
+        rc = ice_buf_check(ctx, &url);
+    }
+    request.url = (const char *)url.ptr;
+    request.settings = &c->io->properties;
+    request.signer = &c->signer;
+    if (!rc) {
+        bool earlier = reply->maybe_delivered;
+        rc = ice_http_send(ctx, &request, reply);
+        reply->maybe_delivered |= earlier;
+    }
+    ice_buf_free(&url);
+    return rc;
+}
+
+/* The bucket's region, when a refusal names one other than ours; else empty. */
+static ice_slice other_region(const call *c, const ice_http_reply *reply)
+{
+    ice_slice region = ice_slice_text(ice_props_get(&reply->headers, "x-amz-bucket-region", ""));
+    if (!region.len)
+        region = ice_xml_find(ice_buf_slice(&reply->body), "Region");
+    bool refused = reply->status >= ICE_HTTP_REDIRECTION && reply->status <= ICE_HTTP_FORBIDDEN;
+    if (!refused || !is_label(region) || ice_slice_equal(region, ice_slice_text(c->signer.region)))
+        region.len = 0;
+    return region;
+}
+
+static ice_rc send_to_region(ice_ctx *ctx, call *c, ice_http_request request, ice_http_reply *reply)
+{
+    ice_rc rc = send_signed(ctx, c, request, reply);
+    if (rc || !other_region(c, reply).len)
+        return rc;
+    c->signer.region = ice_arena_slice_dup(ctx, &c->arena, other_region(c, reply));
+    rc = c->signer.region ? ice_s3_learn(ctx, c->io, c->path, "region", c->signer.region) : ICE_NOMEM;
+    return rc ? rc : send_signed(ctx, c, request, reply);
+}
+
+static ice_rc refusal(ice_ctx *ctx, call *c, const ice_http_reply *reply)
+{
+    ice_slice body = ice_buf_slice(&reply->body), code = ice_xml_find(body, "Code");
+    const char *message = ice_xml_text(ctx, &c->arena, body, "Message");
+    const char *words =
+        message ? ice_arena_format(ctx, &c->arena, "%.*s%s%s", ICE_SLICE_ARGS(code), *message ? ": " : "", message)
+                : NULL;
+    if (!words)
+        return ICE_NOMEM;
+    const char *secrets[] = { c->signer.access_key_id, c->signer.secret_access_key, c->signer.session_token };
+    ice_remote_explain(ctx, reply->status, words, secrets, ICE_COUNT(secrets));
+    ice_rc rc = ice_http_status_code(reply->status);
+    return rc == ICE_DENIED && !c->signer.access_key_id ? ice_wrap(ctx, rc, "with no credentials for this endpoint")
+                                                        : rc;
+}
+
+ice_rc ice_s3_send(ice_ctx *ctx, ice_io *io, const char *path, ice_http_request request, ice_http_reply *reply)
+{
+    call c = { .io = io, .path = path };
+    const char *region = NULL;
+    ice_rc rc = ice_aws_signer_find(ctx, &c.arena, &io->properties, "s3", &c.signer);
+    if (!rc)
+        rc = ice_s3_recall(ctx, &c.arena, io, path, "region", &region);
+    if (region)
+        c.signer.region = region;
+    if (!rc)
+        rc = send_to_region(ctx, &c, request, reply);
+    if (!rc && ice_http_status_code(reply->status))
+        rc = refusal(ctx, &c, reply);
+    ice_arena_free(&c.arena);
+    return rc;
+}
+
+static ice_rc s3_open(ice_ctx *ctx, ice_file *file)
+{
+    const char *endpoint = ice_io_s3_endpoint(&file->io->properties);
+    return ice_remote_identify(ctx, file, endpoint ? endpoint : "aws");
+}
+
+static ice_rc s3_fetch(ice_ctx *ctx, ice_file *file, ice_fetch *fetch)
+{
+    return ice_remote_fetch(ctx, ice_s3_send, file, fetch);
+}
+
+static ice_rc s3_get(ice_ctx *ctx, ice_io *io, const char *path, size_t limit, ice_buf *out)
+{
+    return ice_remote_get(ctx, ice_s3_send, io, path, limit, out);
+}
+
+static ice_rc s3_stat(ice_ctx *ctx, ice_io *io, const char *path, ice_file_info *out)
+{
+    ice_rc rc = ice_remote_stat(ctx, ice_s3_send, io, path, out);
+    if (!rc)
+        out->is_folder = !*ice_s3_key(path);
+    return rc;
+}
+
+const ice_backend ice_s3_backend = {
+    .open = s3_open,
+    .fetch = s3_fetch,
+    .get = s3_get,
+    .stat = s3_stat,
+    .list = ice_s3_list,
+    .append = ice_s3_append,
+    .abort = ice_s3_abort,
+    .put_if_absent = ice_s3_put_if_absent,
+    .replace = ice_s3_replace,
+    .remove = ice_s3_remove,
+};
