@@ -19,19 +19,25 @@ struct ice_table {
     ice_arena arena;
     const char *identity;
     const ice_state *state; /* the latest seen; may be NULL */
+    ice_props properties;   /* for storage, besides the connection's */
     ice_io *io;             /* may be NULL */
     uint64_t io_key;        /* a hash of all that `io` was made from */
 };
 
 /* A zeroed struct of `size` bytes that starts with an ice_table. NULL means ICE_NOMEM. */
-ICE_CHECKED void *ice_table_new(ice_ctx *ctx, const ice_table_ops *ops, size_t size);
+ICE_CHECKED void *ice_table_new(ice_ctx *ctx, const ice_table_ops *ops, size_t size, const ice_props *properties);
 
-/* A table that is one metadata file, and one that is a folder. `properties` are for storage, and may be NULL. */
-ICE_CHECKED ice_rc ice_file_table(ice_ctx *ctx, const char *path, ice_table **out);
+/* Ends a constructor: gives the table to `*out`, or frees it on failure. Returns `rc`. */
+ICE_CHECKED ice_rc ice_table_hand_over(ice_rc rc, ice_table *table, ice_table **out);
+
+/* A table that is one metadata file, a folder, or whichever `location` names. `properties`, which may be NULL, are for
+ * storage. */
+ICE_CHECKED ice_rc ice_location_table(ice_ctx *ctx, const char *location, const ice_props *properties, ice_table **out);
+ICE_CHECKED ice_rc ice_file_table(ice_ctx *ctx, const char *path, const ice_props *properties, ice_table **out);
 ICE_CHECKED ice_rc ice_folder_table(ice_ctx *ctx, const char *root, const ice_props *properties, ice_table **out);
 
-/* Makes `table->io`, or makes it again when the arguments or the connection's properties have changed. */
-ICE_CHECKED ice_rc ice_table_connect(ice_ctx *ctx, ice_table *table, const char *home, const ice_props *properties);
+/* Makes `table->io`, or makes it again when `home`, the table's properties or the connection's have changed. */
+ICE_CHECKED ice_rc ice_table_connect(ice_ctx *ctx, ice_table *table, const char *home);
 
 /* Whether `table->state` was read from this file, through the present `table->io`. */
 bool ice_table_is_at(const ice_table *table, const char *metadata_path);

@@ -27,7 +27,7 @@ static ice_rc read_state(ice_ctx *ctx, ice_table *table, uint64_t stamp)
 static ice_rc load(ice_ctx *ctx, ice_table *table)
 {
     uint64_t stamp = 0;
-    ice_rc rc = ice_table_connect(ctx, table, table->identity, NULL);
+    ice_rc rc = ice_table_connect(ctx, table, table->identity);
     if (!rc && ice_path_is_local(table->identity)) {
         ice_file_info info;
         rc = ice_io_stat(ctx, table->io, table->identity, &info);
@@ -56,17 +56,12 @@ static ice_rc refuse_create(ice_ctx *ctx, ice_table *table, const ice_table_def 
     return rc ? rc : ice_fail(ctx, ICE_EXISTS, "%s already exists", table->identity);
 }
 
-ice_rc ice_file_table(ice_ctx *ctx, const char *path, ice_table **out)
+ice_rc ice_file_table(ice_ctx *ctx, const char *path, const ice_props *properties, ice_table **out)
 {
     static const ice_table_ops OPS = { .load = load, .check_writable = refuse_writes, .create = refuse_create };
-    ice_table *table = ice_table_new(ctx, &OPS, sizeof *table);
+    ice_table *table = ice_table_new(ctx, &OPS, sizeof *table, properties);
     if (!table)
         return ICE_NOMEM;
     table->identity = ice_path_normal(ctx, &table->arena, path);
-    if (!table->identity) {
-        ice_table_free(table);
-        return ICE_NOMEM;
-    }
-    *out = table;
-    return ICE_OK;
+    return ice_table_hand_over(table->identity ? ICE_OK : ICE_NOMEM, table, out);
 }

@@ -20,7 +20,6 @@ enum {
 typedef struct {
     ice_table table; /* its identity is the folder */
     const char *metadata_folder;
-    ice_props properties;
     uint64_t quiet_stamp; /* of the metadata folder, if it had settled when `state` was found; else 0 */
     bool has_no_catalog;  /* a listing showed no file that a catalog wrote */
 } folder_table;
@@ -88,7 +87,7 @@ static ice_rc load(ice_ctx *ctx, ice_table *table)
 {
     folder_table *self = (folder_table *)table;
     uint64_t quiet_stamp, stamp;
-    ice_rc rc = ice_table_connect(ctx, table, table->identity, &self->properties);
+    ice_rc rc = ice_table_connect(ctx, table, table->identity);
     if (!rc)
         rc = find_quiet_stamp(ctx, self, &quiet_stamp);
     if (rc)
@@ -299,24 +298,14 @@ static ice_rc create(ice_ctx *ctx, ice_table *table, const ice_table_def *def)
     return rc;
 }
 
-static void close_table(ice_table *table)
-{
-    ice_props_free(&((folder_table *)table)->properties);
-}
-
 ice_rc ice_folder_table(ice_ctx *ctx, const char *root, const ice_props *properties, ice_table **out)
 {
-    static const ice_table_ops OPS = { load, check_writable, commit, create, close_table };
-    folder_table *self = ice_table_new(ctx, &OPS, sizeof *self);
+    static const ice_table_ops OPS = { load, check_writable, commit, create, NULL };
+    folder_table *self = ice_table_new(ctx, &OPS, sizeof *self, properties);
     if (!self)
         return ICE_NOMEM;
     ice_table *table = &self->table;
     table->identity = ice_path_normal(ctx, &table->arena, root);
     self->metadata_folder = table->identity ? ice_path_join(ctx, &table->arena, table->identity, "metadata") : NULL;
-    ice_rc rc = self->metadata_folder ? ice_props_merge(ctx, &self->properties, properties) : ICE_NOMEM;
-    if (rc)
-        ice_table_free(table);
-    else
-        *out = table;
-    return rc;
+    return ice_table_hand_over(self->metadata_folder ? ICE_OK : ICE_NOMEM, table, out);
 }

@@ -57,17 +57,6 @@ static bool is_relative(const char *path)
     return *path != '/' && ice_path_is_local(path);
 }
 
-/* What follows the scheme and the host, if it has them. */
-static const char *without_host(const char *path)
-{
-    if (ice_path_is_local(path))
-        return path;
-    const char *rest = strchr(path, '/');
-    if (rest && rest[1] == '/')
-        rest = strchr(rest + 2, '/');
-    return rest ? rest : "/";
-}
-
 static const char *at_or_below(const char *folder, const char *path)
 {
     return strcmp(folder, path) == 0 ? "" : ice_path_below(folder, path);
@@ -83,7 +72,7 @@ static const char *inside_location(const ice_state *state, const char *path)
     /* A table that is in its place on this machine means another place by a remote path. */
     if (ice_path_is_local(location) && !state->moved)
         return NULL;
-    return at_or_below(without_host(location), without_host(path));
+    return at_or_below(ice_path_rest(location), ice_path_rest(path));
 }
 
 /* The length of `path` without a slash and `tail` at its end; 0 if it does not end so. */
@@ -124,7 +113,7 @@ static ice_rc custom_folder(ice_ctx *ctx, const ice_state *state, ice_arena *are
     if (!normal)
         return ICE_NOMEM;
     const char *rest = inside_location(state, normal);
-    if (rest ? !strstr(rest, "..") : !state->moved && !is_relative(normal))
+    if (rest ? !ice_path_climbs(rest) : !state->moved && !is_relative(normal))
         *out = folder;
     return ICE_OK;
 }
@@ -150,12 +139,7 @@ char *ice_state_folder(ice_ctx *ctx, const ice_state *state, ice_arena *arena, i
 static bool lies_in(const char *folder, const char *path)
 {
     const char *rest = ice_path_below(folder, path);
-    if (!rest || !*rest)
-        return false;
-    for (const char *dots = strstr(rest, ".."); dots; dots = strstr(dots + 1, ".."))
-        if ((dots == rest || dots[-1] == '/') && (!dots[2] || dots[2] == '/'))
-            return false;
-    return true;
+    return rest && !ice_path_climbs(rest);
 }
 
 ice_rc ice_state_owns(ice_ctx *ctx, const ice_state *state, const char *resolved, bool *out)

@@ -5,12 +5,25 @@
 #include "catalog/backend.h"
 #include "catalog/metafile.h"
 
-void *ice_table_new(ice_ctx *ctx, const ice_table_ops *ops, size_t size)
+void *ice_table_new(ice_ctx *ctx, const ice_table_ops *ops, size_t size, const ice_props *properties)
 {
     ice_table *table = ice_calloc(ctx, 1, size);
-    if (table)
-        table->ops = ops;
-    return table;
+    if (!table)
+        return NULL;
+    table->ops = ops;
+    if (!ice_props_merge(ctx, &table->properties, properties))
+        return table;
+    ice_table_free(table);
+    return NULL;
+}
+
+ice_rc ice_table_hand_over(ice_rc rc, ice_table *table, ice_table **out)
+{
+    if (rc)
+        ice_table_free(table);
+    else
+        *out = table;
+    return rc;
 }
 
 void ice_table_free(ice_table *table)
@@ -21,14 +34,20 @@ void ice_table_free(ice_table *table)
         table->ops->close(table);
     ice_release(table->state);
     ice_release(table->io);
+    ice_props_free(&table->properties);
     ice_arena_free(&table->arena);
     ice_free(table);
 }
 
+ice_rc ice_location_table(ice_ctx *ctx, const char *location, const ice_props *properties, ice_table **out)
+{
+    return ice_metafile_name_of(location).is_metadata ? ice_file_table(ctx, location, properties, out)
+                                                      : ice_folder_table(ctx, location, properties, out);
+}
+
 ice_rc ice_table_at(ice_ctx *ctx, const char *location, ice_table **out)
 {
-    return ice_metafile_name_of(location).is_metadata ? ice_file_table(ctx, location, out)
-                                                      : ice_folder_table(ctx, location, NULL, out);
+    return ice_location_table(ctx, location, NULL, out);
 }
 
 const char *ice_table_identity(const ice_table *table)
@@ -44,18 +63,18 @@ static uint64_t mix(uint64_t hash, const char *text)
 
 static uint64_t mix_properties(uint64_t hash, const ice_props *properties)
 {
-    for (size_t i = 0; properties && i < properties->count; i++)
+    for (size_t i = 0; i < properties->count; i++)
         hash = mix(mix(hash, properties->items[i].key), properties->items[i].value);
     return hash;
 }
 
-ice_rc ice_table_connect(ice_ctx *ctx, ice_table *table, const char *home, const ice_props *properties)
+ice_rc ice_table_connect(ice_ctx *ctx, ice_table *table, const char *home)
 {
-    uint64_t key = mix_properties(mix(mix_properties(0, &ctx->env->properties), home), properties);
+    uint64_t key = mix_properties(mix(mix_properties(0, &ctx->env->properties), home), &table->properties);
     if (table->io && key == table->io_key)
         return ICE_OK;
     ice_io *io;
-    ice_rc rc = ice_io_new(ctx, home, properties, &io);
+    ice_rc rc = ice_io_new(ctx, home, &table->properties, &io);
     if (rc)
         return rc;
     ice_release(table->io);

@@ -1,0 +1,60 @@
+/* catalog/catalog.h: a catalog: namespaces and tables by name. The host's thread only.
+ *
+ * Three kinds implement it: a Hadoop warehouse, a REST server, and, through pointer.h, the SQL catalog in ext/. */
+#ifndef ICE_CATALOG_CATALOG_H
+#define ICE_CATALOG_CATALOG_H
+
+#include "catalog/name.h"
+#include "catalog/table.h"
+
+typedef struct ice_catalog ice_catalog;
+
+/* `table` is NULL for the namespace itself, which is visited before its tables. */
+typedef ice_rc (*ice_catalog_visit)(ice_ctx *ctx, void *argument, const ice_name *space, const char *table);
+
+typedef struct {
+    const char *kind;
+    bool purges; /* it deletes a dropped table's files itself, when asked */
+    ice_rc (*table)(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, ice_table **out);
+    ice_rc (*list)(ice_ctx *ctx, ice_catalog *catalog, const ice_name *within, ice_catalog_visit visit, void *argument);
+    ice_rc (*add)(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, const char *metadata_path); /* or NULL */
+    ice_rc (*drop)(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, bool purge);
+    void (*close)(ice_catalog *catalog); /* may be NULL */
+} ice_catalog_ops;
+
+/* The first member of each kind's own struct. Shared, since its tables hold on to it: drop it with ice_release. */
+struct ice_catalog {
+    ice_shared shared;
+    const ice_catalog_ops *ops;
+    const char *uri;      /* free of secrets */
+    ice_props properties; /* the user's: for the catalog and for its storage */
+    ice_arena arena;
+};
+
+/* For implementations: a zeroed struct of `size` bytes that starts with an ice_catalog. `properties` may be NULL. */
+ICE_CHECKED ice_rc ice_catalog_new(ice_ctx *ctx, const ice_catalog_ops *ops, size_t size, const char *uri,
+                                   const ice_props *properties, ice_catalog **out);
+
+/* Neither does any I/O. `folder` is as from ice_path_absolute. */
+ICE_CHECKED ice_rc ice_warehouse_open(ice_ctx *ctx, const char *folder, const ice_props *properties, ice_catalog **out);
+ICE_CHECKED ice_rc ice_rest_open(ice_ctx *ctx, const char *uri, const ice_props *properties, ice_catalog **out);
+
+/* The table of that name, which need not exist yet. Does no I/O. Creating it creates its namespace. */
+ICE_CHECKED ice_rc ice_catalog_table(ice_ctx *ctx, ice_catalog *catalog, const char *name, ice_table **out);
+
+/* Visits a namespace and all below it; with a NULL `within`, everything. */
+ICE_CHECKED ice_rc ice_catalog_list(ice_ctx *ctx, ice_catalog *catalog, const char *within, ice_catalog_visit visit,
+                                    void *argument);
+
+/* Enters the table at a location, which is as for ice_table_at. ICE_EXISTS when the name is taken. */
+ICE_CHECKED ice_rc ice_catalog_register(ice_ctx *ctx, ice_catalog *catalog, const char *name, const char *location,
+                                        const ice_state **out);
+
+/* Forgets a table. Unless the catalog `purges`, the files are the caller's to delete: see ops/drop.h. */
+ICE_CHECKED ice_rc ice_catalog_drop(ice_ctx *ctx, ice_catalog *catalog, const char *name, bool purge);
+
+/* For implementations. They set the message and return ICE_NOT_FOUND and ICE_EXISTS, or ICE_NOMEM. */
+ICE_CHECKED ice_rc ice_catalog_lacks(ice_ctx *ctx, const ice_catalog *catalog, const char *what, const ice_name *name);
+ICE_CHECKED ice_rc ice_catalog_has(ice_ctx *ctx, const ice_catalog *catalog, const ice_name *name);
+
+#endif

@@ -1,0 +1,172 @@
+/* catalog/config.c: see config.h. */
+#include "catalog/config.h"
+
+#include "base/ascii.h"
+#include "io/io.h"
+#include "io/path.h"
+#include "io/properties.h"
+
+#include <unistd.h>
+#include <yaml.h>
+
+enum { MAX_FILE_BYTES = 1 << 20, MAX_KEY_DEPTH = 4 };
+
+/* PyIceberg's names for what we, like Java, call otherwise. */
+static const struct {
+    const char *theirs, *ours;
+} RENAMED[] = {
+    { "ssl.cabundle", "http.ca-file" },
+    { "auth.oauth2.token-url", "oauth2-server-uri" },
+    { "auth.oauth2.scope", "scope" },
+};
+
+/* Keys come out in lower case with hyphens, and with dots for `__`; a header's name keeps its underscores. */
+static ice_rc set_key(ice_ctx *ctx, ice_props *props, ice_slice key, bool is_variable, const char *value)
+{
+    ice_buf text = { 0 };
+    bool keeps_underscores = !is_variable && ice_slice_starts_with(key, ice_slice_text("header."));
+    for (size_t i = 0; i < key.len; i++) {
+        bool is_pair = is_variable && key.ptr[i] == '_' && i + 1 < key.len && key.ptr[i + 1] == '_';
+        int plain = key.ptr[i] == '_' && !keeps_underscores ? '-' : ice_to_lower(key.ptr[i]);
+        ice_buf_byte(ctx, &text, (uint8_t)(is_pair ? '.' : plain));
+        i += is_pair;
+    }
+    ice_rc rc = ice_buf_check(ctx, &text);
+    const char *name = (const char *)text.ptr;
+    for (size_t i = 0; !rc && i < ICE_COUNT(RENAMED); i++)
+        if (strcmp(name, RENAMED[i].theirs) == 0)
+            name = RENAMED[i].ours;
+    if (!rc && *value)
+        rc = ice_props_set(ctx, props, name, value);
+    ice_buf_free(&text);
+    return rc;
+}
+
+static ice_slice scalar(const yaml_node_t *node)
+{
+    return node && node->type == YAML_SCALAR_NODE ? ice_slice_of(node->data.scalar.value, node->data.scalar.length)
+                                                  : ice_slice_of(NULL, 0);
+}
+
+static yaml_node_t *child(yaml_document_t *document, const yaml_node_t *node, const char *name)
+{
+    if (!node || node->type != YAML_MAPPING_NODE)
+        return NULL;
+    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start; pair < node->data.mapping.pairs.top; pair++)
+        if (ice_slice_equal_nocase(scalar(yaml_document_get_node(document, pair->key)), ice_slice_text(name)))
+            return yaml_document_get_node(document, pair->value);
+    return NULL;
+}
+
+/* Nested mappings become dotted keys. */
+static ice_rc flatten(ice_ctx *ctx, yaml_document_t *document, const yaml_node_t *node, int depth, ice_buf *key,
+                      ice_props *out)
+{
+    if (node && node->type == YAML_SCALAR_NODE && depth)
+        return set_key(ctx, out, ice_buf_slice(key), false, (const char *)node->data.scalar.value);
+    if (!node || node->type != YAML_MAPPING_NODE || depth == MAX_KEY_DEPTH)
+        return ICE_OK;
+    ice_rc rc = ice_poll(ctx);
+    size_t len = key->len;
+    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start; !rc && pair < node->data.mapping.pairs.top;
+         pair++) {
+        ice_slice name = scalar(yaml_document_get_node(document, pair->key));
+        key->len = len;
+        ice_buf_text(ctx, key, depth ? "." : "");
+        ice_buf_add(ctx, key, name.ptr, name.len);
+        rc = ice_buf_check(ctx, key);
+        if (!rc)
+            rc = flatten(ctx, document, yaml_document_get_node(document, pair->value), depth + 1, key, out);
+    }
+    return rc;
+}
+
+static ice_rc read_yaml(ice_ctx *ctx, ice_slice text, const char *name, ice_props *out)
+{
+    yaml_parser_t parser;
+    yaml_document_t document;
+    if (!yaml_parser_initialize(&parser))
+        return ice_nomem(ctx);
+    yaml_parser_set_input_string(&parser, text.ptr, text.len);
+    ice_rc rc;
+    if (yaml_parser_load(&parser, &document)) {
+        ice_buf key = { 0 };
+        const yaml_node_t *catalogs = child(&document, yaml_document_get_root_node(&document), "catalog");
+        rc = flatten(ctx, &document, child(&document, catalogs, name), 0, &key, out);
+        ice_buf_free(&key);
+        yaml_document_delete(&document);
+    } else {
+        rc = parser.problem ? ice_fail(ctx, ICE_INVALID, "line %zu: %s", parser.problem_mark.line + 1, parser.problem)
+                            : ice_nomem(ctx);
+    }
+    yaml_parser_delete(&parser);
+    return rc;
+}
+
+/* ICE_NOT_FOUND when the folder has no such file. */
+static ice_rc read_file_in(ice_ctx *ctx, const char *folder, const char *name, ice_props *out)
+{
+    if (!folder || !ice_path_is_local(folder))
+        return ICE_NOT_FOUND;
+    ice_arena arena = { 0 };
+    ice_buf text = { 0 };
+    ice_io *io = NULL;
+    const char *path = ice_path_join(ctx, &arena, folder, ".pyiceberg.yaml");
+    ice_rc rc = path ? ice_io_new(ctx, path, NULL, &io) : ICE_NOMEM;
+    if (!rc)
+        rc = ice_io_get(ctx, io, path, MAX_FILE_BYTES, &text);
+    if (!rc) {
+        rc = read_yaml(ctx, ice_buf_slice(&text), name, out);
+        if (rc)
+            rc = ice_wrap(ctx, rc, "%s", path);
+    }
+    ice_release(io);
+    ice_buf_free(&text);
+    ice_arena_free(&arena);
+    return rc;
+}
+
+/* Skips `start`, in any case and with `_` for `-`. NULL when the text does not begin so. */
+static const char *skip(const char *text, const char *start)
+{
+    for (; text && *start; text++, start++)
+        if (ice_to_lower(*text) != ice_to_lower(*start) && !(*text == '_' && *start == '-'))
+            return NULL;
+    return text;
+}
+
+static ice_rc read_variables(ice_ctx *ctx, const char *name, ice_props *out)
+{
+    ice_rc rc = ICE_OK;
+    for (char **variable = environ; !rc && variable && *variable; variable++) {
+        const char *key = skip(skip(skip(*variable, "PYICEBERG_CATALOG__"), name), "__");
+        const char *equals = strchr(*variable, '=');
+        if (key && equals && equals > key)
+            rc = set_key(ctx, out, ice_slice_of(key, (size_t)(equals - key)), true, equals + 1);
+    }
+    return rc;
+}
+
+static ice_rc join_credential(ice_ctx *ctx, ice_props *props)
+{
+    const char *secret = ice_props_get(props, "auth.oauth2.client-secret", NULL);
+    if (!secret)
+        return ICE_OK;
+    ice_buf credential = { 0 };
+    ice_buf_format(ctx, &credential, "%s:%s", ice_props_get(props, "auth.oauth2.client-id", ""), secret);
+    ice_rc rc = ice_buf_check(ctx, &credential);
+    if (!rc)
+        rc = ice_props_set(ctx, props, "credential", (const char *)credential.ptr);
+    ice_buf_free(&credential);
+    return rc;
+}
+
+ice_rc ice_catalog_config(ice_ctx *ctx, const char *name, ice_props *out)
+{
+    ice_rc rc = read_file_in(ctx, ice_io_variable("PYICEBERG_HOME"), name, out);
+    if (rc == ICE_NOT_FOUND)
+        rc = read_file_in(ctx, ice_io_variable("HOME"), name, out);
+    if (!rc || rc == ICE_NOT_FOUND)
+        rc = read_variables(ctx, name, out);
+    return rc ? rc : join_credential(ctx, out);
+}

@@ -1,0 +1,21 @@
+/* catalog/pointer.h: tables in a catalog that only keeps, for each, the path of its current metadata file. A commit
+ * writes a new file under a name of its own, and then swaps the pointer. */
+#ifndef ICE_CATALOG_POINTER_H
+#define ICE_CATALOG_POINTER_H
+
+#include "catalog/catalog.h"
+
+typedef struct {
+    /* ICE_NOT_FOUND when there is no such table. */
+    ice_rc (*get)(ice_ctx *ctx, ice_catalog *catalog, ice_arena *arena, const ice_name *name, char **out);
+    /* Atomic and durable. ICE_CONFLICT unless the pointer is still `from`; ICE_COMMIT_UNKNOWN when in doubt. */
+    ice_rc (*swap)(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, const char *from, const char *to);
+    /* The folder for a new table. */
+    ice_rc (*place)(ice_ctx *ctx, ice_catalog *catalog, ice_arena *arena, const ice_name *name, char **out);
+} ice_pointer_ops;
+
+/* New tables are entered with the catalog's `add`. `scope` tells this catalog from others with the same URI. */
+ICE_CHECKED ice_rc ice_pointer_table(ice_ctx *ctx, ice_catalog *catalog, const ice_pointer_ops *ops, const char *scope,
+                                     const ice_name *name, ice_table **out);
+
+#endif
