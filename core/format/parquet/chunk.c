@@ -1,6 +1,10 @@
 #include "format/parquet/chunk.h"
 
 #include "base/alloc.h"
+#include "base/env.h"
+
+enum { SHORT_HEADER_BYTES = 256 }; /* a header is short unless it carries long statistics */
+enum { COPIES_IN_CACHE = 8 };      /* a chunk is copied only if the cache has room for this many like it */
 
 ice_rc ice_pq_chunk_open(ice_ctx *ctx, ice_pq_input *input, const ice_pq_footer *footer, size_t group,
                          const ice_pq_node *leaf, ice_pq_chunk *chunk)
@@ -20,6 +24,7 @@ ice_rc ice_pq_chunk_open(ice_ctx *ctx, ice_pq_input *input, const ice_pq_footer 
 
 void ice_pq_chunk_close(ice_pq_chunk *chunk)
 {
+    ice_release(chunk->copy);
     ice_release(chunk->offsets);
     ice_release(chunk->bounds);
     ice_release(chunk->dictionary);
@@ -60,6 +65,23 @@ ice_pq_key ice_pq_chunk_dictionary_key(const ice_pq_chunk *chunk, const ice_type
     };
 }
 
+/* `page.len` is 0 when unknown. A remote chunk that has to be fetched whole, and is likely to be wanted again, is kept
+ * as it came, since the pages that are only passed over would not be. */
+static ice_rc read_header(ice_ctx *ctx, ice_pq_chunk *chunk, ice_byte_range page, ice_pq_page_header *out)
+{
+    ice_byte_range all = chunk->meta.bytes;
+    if (chunk->read_in_order && chunk->input->cache_pages && all.len <= ctx->env->settings.cache / COPIES_IN_CACHE) {
+        ice_rc rc = ice_pq_input_use_copy(ctx, chunk->input, all, &chunk->copy);
+        if (rc)
+            return rc;
+    }
+    /* A guess stays inside the chunk, which is all that was announced. */
+    int64_t left = all.offset + all.len - page.offset;
+    if (!page.len)
+        page.len = left > 0 ? ICE_MIN(left, SHORT_HEADER_BYTES) : SHORT_HEADER_BYTES;
+    return ice_pq_page_header_read(ctx, chunk->input, page, out);
+}
+
 static ice_rc convert_entries(ice_ctx *ctx, const ice_pq_conversion *conversion, const ice_pq_values *values,
                               ice_pq_dictionary *dictionary)
 {
@@ -76,12 +98,11 @@ static ice_rc convert_entries(ice_ctx *ctx, const ice_pq_conversion *conversion,
     return ice_pq_convert(ctx, conversion, values, 0, (ice_selection){ NULL, values->count }, entries);
 }
 
-static ice_rc read_dictionary(ice_ctx *ctx, const ice_pq_chunk *chunk, const ice_pq_conversion *conversion,
+static ice_rc read_dictionary(ice_ctx *ctx, ice_pq_chunk *chunk, const ice_pq_conversion *conversion,
                               ice_pq_dictionary *dictionary)
 {
-    ice_byte_range range = ice_pq_chunk_dictionary_bytes(chunk);
     ice_pq_page_header header;
-    ice_rc rc = ice_pq_page_header_read(ctx, chunk->input, range.offset, range.len, &header);
+    ice_rc rc = read_header(ctx, chunk, ice_pq_chunk_dictionary_bytes(chunk), &header);
     if (rc)
         return rc;
     if (header.type != ICE_PQ_DICTIONARY_PAGE)
@@ -153,7 +174,7 @@ static ice_rc load_page(ice_ctx *ctx, ice_pq_chunk *chunk, const ice_pq_place *p
     ice_rc rc = ice_poll(ctx);
     if (!rc && !find_cached(ctx, chunk, place->bytes.offset)) {
         ice_pq_page_header header;
-        rc = ice_pq_page_header_read(ctx, chunk->input, place->bytes.offset, place->bytes.len, &header);
+        rc = read_header(ctx, chunk, place->bytes, &header);
         if (!rc)
             rc = decode_page(ctx, chunk, &header);
     }
@@ -184,7 +205,7 @@ static ice_rc pass_page(ice_ctx *ctx, ice_pq_chunk *chunk, ice_pq_place *place, 
 {
     if (!find_cached(ctx, chunk, place->bytes.offset)) {
         ice_pq_page_header header;
-        ice_rc rc = ice_pq_page_header_read(ctx, chunk->input, place->bytes.offset, 0, &header);
+        ice_rc rc = read_header(ctx, chunk, place->bytes, &header);
         if (rc)
             return rc;
         int64_t bytes = (int64_t)header.header_bytes + header.stored_bytes;

@@ -24,6 +24,7 @@ typedef struct {
     int64_t rows;
     ice_pq_chunk_meta meta;
     bool read_in_order; /* all of it is on its way, so that an offset index would only cost a request */
+    const ice_pq_copy *copy;
     const ice_pq_offset_index *offsets;
     const ice_pq_column_index *bounds;
     const ice_pq_dictionary *dictionary;

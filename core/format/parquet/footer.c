@@ -40,7 +40,7 @@ enum {
     STATS_MIN_EXACT,
     STATS_NANS
 };
-enum { ENCODING_STATS_PAGE = 1, ENCODING_STATS_ENCODING };
+enum { ENCODING_STATS_PAGE = 1, ENCODING_STATS_ENCODING, ENCODING_STATS_COUNT };
 
 static ice_rc refuse_encrypted(ice_ctx *ctx)
 {
@@ -227,21 +227,23 @@ static bool lists_only_dictionary(ice_thrift_field *list)
     return dictionary && !other;
 }
 
-static bool counts_only_dictionary(ice_thrift_field *list)
+static void read_encoding_stats(ice_thrift_field *list, ice_pq_chunk_meta *out)
 {
-    bool dictionary = false, other = false;
+    bool other = false;
+    out->coded_pages = 0;
     for (uint32_t count = ice_thrift_get_list(list, ICE_THRIFT_STRUCT); count; count--) {
-        bool data = true, coded = false;
-        for (ice_thrift_field field = ice_thrift_fields(list->in); ice_thrift_next(&field);) {
-            if (field.id == ENCODING_STATS_PAGE)
-                data = ice_thrift_get_int(&field) != ICE_PQ_DICTIONARY_PAGE;
-            else if (field.id == ENCODING_STATS_ENCODING)
-                coded = ice_pq_is_dictionary(ice_thrift_get_int(&field));
-        }
-        dictionary |= data && coded;
-        other |= data && !coded;
+        int64_t numbers[ENCODING_STATS_COUNT + 1] = { 0 };
+        for (ice_thrift_field field = ice_thrift_fields(list->in); ice_thrift_next(&field);)
+            if (field.id > 0 && field.id <= ENCODING_STATS_COUNT)
+                numbers[field.id] = ice_thrift_get_int(&field);
+        if (numbers[ENCODING_STATS_PAGE] == ICE_PQ_DICTIONARY_PAGE)
+            continue;
+        if (ice_pq_is_dictionary(numbers[ENCODING_STATS_ENCODING]))
+            out->coded_pages += (uint32_t)numbers[ENCODING_STATS_COUNT];
+        else
+            other = true;
     }
-    return dictionary && !other;
+    out->all_dictionary = out->coded_pages && !other;
 }
 
 /* Returns the physical type. */
@@ -252,7 +254,7 @@ static int64_t read_chunk_meta(ice_thrift_field *parent, ice_pq_chunk_meta *out)
         if (field.id == META_ENCODINGS)
             out->all_dictionary = lists_only_dictionary(&field);
         else if (field.id == META_ENCODING_STATS)
-            out->all_dictionary = counts_only_dictionary(&field);
+            read_encoding_stats(&field, out);
         else if (field.id == META_STATISTICS)
             read_statistics(&field, &out->stats);
         else if (field.id > 0 && field.id < META_END)
@@ -274,7 +276,7 @@ ice_rc ice_pq_footer_chunk(ice_ctx *ctx, const ice_pq_footer *footer, size_t gro
 {
     ice_cursor in = ice_cursor_over(footer->tail);
     ice_cursor_take(&in, footer->chunks[group][leaf->leaf]);
-    *out = (ice_pq_chunk_meta){ .stats = { .nulls = ICE_ABSENT, .nans = ICE_ABSENT } };
+    *out = (ice_pq_chunk_meta){ .coded_pages = ICE_ABSENT, .stats = { .nulls = ICE_ABSENT, .nans = ICE_ABSENT } };
     int64_t physical = ICE_ABSENT, numbers[CHUNK_COLUMN_INDEX_LENGTH + 1] = { 0 };
     for (ice_thrift_field field = ice_thrift_fields(&in); ice_thrift_next(&field);) {
         if (field.id == CHUNK_PATH && ice_thrift_get_bytes(&field).len)

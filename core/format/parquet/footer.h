@@ -31,6 +31,7 @@ typedef struct {
     int64_t data_offset;  /* of the first data page, as far as the writer knew */
     int64_t codec, values, expanded_bytes;
     bool all_dictionary; /* every data page holds dictionary codes */
+    int64_t coded_pages; /* how many do; negative when unknown */
     ice_pq_stats stats;
     ice_byte_range offset_index, column_index, bloom; /* an offset is not positive when there is none */
 } ice_pq_chunk_meta;

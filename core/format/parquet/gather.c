@@ -120,6 +120,19 @@ static inline void spread_as(uint8_t *elements, const uint8_t *nulls, uint32_t c
     }
 }
 
+static void spread(const output *out, uint8_t *elements, uint32_t count, uint32_t present)
+{
+    const uint8_t *nulls = out->nulls + out->filled;
+    if (!present)
+        memset(elements, 0, count * out->size);
+    else if (out->size == sizeof(uint32_t))
+        spread_as(elements, nulls, count, present, sizeof(uint32_t));
+    else if (out->size == sizeof(int64_t))
+        spread_as(elements, nulls, count, present, sizeof(int64_t));
+    else
+        spread_as(elements, nulls, count, present, sizeof(ice_i128));
+}
+
 static ice_rc add_piece(ice_ctx *ctx, output *out, const ice_pq_piece *piece)
 {
     ice_pq_piece values;
@@ -130,15 +143,10 @@ static ice_rc add_piece(ice_ctx *ctx, output *out, const ice_pq_piece *piece)
     uint8_t *elements = out->elements + out->filled * out->size;
     if ((rc = read_values(ctx, out, &values, elements + (count - present) * out->size)))
         return rc;
-    if (!present)
-        memset(elements, 0, count * out->size);
-    else if (present < count && out->size == sizeof(uint32_t))
-        spread_as(elements, out->nulls + out->filled, count, present, sizeof(uint32_t));
-    else if (present < count && out->size == sizeof(int64_t))
-        spread_as(elements, out->nulls + out->filled, count, present, sizeof(int64_t));
-    else if (present < count)
-        spread_as(elements, out->nulls + out->filled, count, present, sizeof(ice_i128));
-    out->any_null |= present < count;
+    if (out->nulls && present < count) {
+        spread(out, elements, count, present);
+        out->any_null = true;
+    }
     out->filled += count;
     return ICE_OK;
 }

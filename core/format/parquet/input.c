@@ -15,6 +15,7 @@ ice_rc ice_pq_input_init(ice_ctx *ctx, ice_file *file, bool cache_pages, ice_pq_
 
 void ice_pq_input_free(ice_pq_input *input)
 {
+    ice_release(input->copy);
     ice_buf_free(&input->key);
     ice_buf_free(&input->read);
     ice_codec_state_free(&input->codecs);
@@ -30,6 +31,20 @@ bool ice_pq_input_in_tail(const ice_pq_input *input, ice_byte_range range)
     return range.offset >= input->size - (int64_t)input->tail.len;
 }
 
+static ice_rc fetch(ice_ctx *ctx, const ice_pq_input *input, ice_byte_range range, uint8_t *out)
+{
+    const ice_pq_copy *copy = input->copy;
+    size_t len = (size_t)range.len;
+    if (ice_pq_input_in_tail(input, range))
+        memcpy(out, input->tail.ptr + input->tail.len - (input->size - range.offset), len);
+    else if (copy && range.offset >= copy->range.offset &&
+             range.offset + range.len <= copy->range.offset + copy->range.len)
+        memcpy(out, copy->bytes + (range.offset - copy->range.offset), len);
+    else
+        return ice_file_read(ctx, input->file, range.offset, len, out);
+    return ICE_OK;
+}
+
 static ice_rc read_more(ice_ctx *ctx, ice_pq_input *input, ice_byte_range range)
 {
     size_t len = (size_t)range.len;
@@ -39,11 +54,7 @@ static ice_rc read_more(ice_ctx *ctx, ice_pq_input *input, ice_byte_range range)
         return ICE_NOMEM;
     }
     memset(room + len, 0, ICE_BLOB_PADDING);
-    ice_rc rc = ICE_OK;
-    if (ice_pq_input_in_tail(input, range))
-        memcpy(room, input->tail.ptr + input->tail.len - (input->size - range.offset), len);
-    else
-        rc = ice_file_read(ctx, input->file, range.offset, len, room);
+    ice_rc rc = fetch(ctx, input, range, room);
     if (!rc)
         input->read.len += len;
     return rc;
@@ -67,6 +78,27 @@ ice_rc ice_pq_input_read(ice_ctx *ctx, ice_pq_input *input, ice_byte_range range
     return rc;
 }
 
+static ice_rc make_copy(ice_ctx *ctx, const ice_pq_input *input, ice_byte_range range, ice_pq_copy *copy)
+{
+    uint8_t *bytes = ice_arena_alloc(ctx, &copy->object.arena, (size_t)range.len, 1);
+    copy->range = range;
+    copy->bytes = bytes;
+    return bytes ? fetch(ctx, input, range, bytes) : ICE_NOMEM;
+}
+
+ice_rc ice_pq_input_use_copy(ice_ctx *ctx, ice_pq_input *input, ice_byte_range range, const ice_pq_copy **copy)
+{
+    ice_rc rc = ICE_OK;
+    if (!*copy && !(*copy = ice_pq_cache_get(ctx, input, ice_pq_copy_key(range)))) {
+        ice_pq_copy *made = ice_pq_object_new(ctx, sizeof *made);
+        rc = made ? make_copy(ctx, input, range, made) : ICE_NOMEM;
+        *copy = ice_pq_object_finish(ctx, input, ice_pq_copy_key(range), made, rc);
+    }
+    ice_release(input->copy);
+    input->copy = ice_retain(*copy);
+    return rc;
+}
+
 static void destroy_object(void *object)
 {
     ice_arena_free(&((ice_pq_object *)object)->arena);
@@ -83,7 +115,7 @@ void *ice_pq_object_new(ice_ctx *ctx, size_t size)
 
 static bool is_cached(const ice_pq_input *input, ice_pq_key key)
 {
-    return input->cache_pages || (key.kind != ICE_PQ_KEY_PAGE && key.kind != ICE_PQ_KEY_DICTIONARY);
+    return input->cache_pages || key.kind < ICE_PQ_KEY_COPY;
 }
 
 static ice_slice spell_key(ice_pq_input *input, ice_pq_key key)

@@ -17,6 +17,7 @@ typedef enum {
     ICE_PQ_KEY_OFFSET_INDEX,
     ICE_PQ_KEY_COLUMN_INDEX,
     ICE_PQ_KEY_BLOOM,
+    ICE_PQ_KEY_COPY, /* from here on, cached only with `cache_pages` */
     ICE_PQ_KEY_PAGE,
     ICE_PQ_KEY_DICTIONARY
 } ice_pq_key_kind;
@@ -29,13 +30,21 @@ typedef struct {
     uint32_t kind;
 } ice_pq_key;
 
+/* Some of a file's bytes, as they are. */
+typedef struct {
+    ice_pq_object object;
+    ice_byte_range range;
+    const uint8_t *bytes;
+} ice_pq_copy;
+
 typedef struct {
     ice_file *file;
     bool cache_pages;
     ice_slice tail; /* the end of the file, which came with the footer and often holds the indexes too */
     int64_t size;
-    ice_buf key;  /* room for an ice_pq_key, then the file's identity */
-    ice_buf read; /* the bytes last read */
+    const ice_pq_copy *copy; /* retained; serves the reads that fall inside it */
+    ice_buf key;             /* room for an ice_pq_key, then the file's identity */
+    ice_buf read;            /* the bytes last read */
     int64_t read_offset;
     ice_codec_state codecs;
 } ice_pq_input;
@@ -50,6 +59,15 @@ bool ice_pq_input_in_tail(const ice_pq_input *input, ice_byte_range range);
 /* The bytes last until the next read and are followed by ICE_BLOB_PADDING more. Reading further from the same offset
  * fetches only what is new. */
 ICE_CHECKED ice_rc ice_pq_input_read(ice_ctx *ctx, ice_pq_input *input, ice_byte_range range, ice_slice *out);
+
+static inline ice_pq_key ice_pq_copy_key(ice_byte_range range)
+{
+    return (ice_pq_key){ .kind = ICE_PQ_KEY_COPY, .offset = range.offset, .detail = (uint64_t)range.len };
+}
+
+/* Makes `*copy`, a reference that the caller keeps, the input's copy; fetches it first if it is NULL. */
+ICE_CHECKED ice_rc ice_pq_input_use_copy(ice_ctx *ctx, ice_pq_input *input, ice_byte_range range,
+                                         const ice_pq_copy **copy);
 
 /* A zeroed object of `size` bytes with one reference. NULL means ICE_NOMEM. */
 ICE_CHECKED void *ice_pq_object_new(ice_ctx *ctx, size_t size);

@@ -55,7 +55,9 @@ static bool any_above(const uint8_t *levels, uint32_t count, uint8_t highest)
         memcpy(&some, levels + i, sizeof some);
         above |= (lanes)(some > highest);
     }
-    return memcmp(&above, &(lanes){ 0 }, sizeof above) != 0;
+    uint64_t halves[2];
+    memcpy(halves, &above, sizeof halves);
+    return halves[0] || halves[1];
 }
 
 static ice_rc decode_levels(ice_ctx *ctx, const stored_levels *stored, ice_pq_page *page, const uint8_t **out)

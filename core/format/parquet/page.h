@@ -39,8 +39,8 @@ typedef struct {
     unsigned code_width;
 } ice_pq_page;
 
-/* `size_hint` is the page's length with its header, so that one read can fetch both, or 0 to read little. */
-ICE_CHECKED ice_rc ice_pq_page_header_read(ice_ctx *ctx, ice_pq_input *input, int64_t offset, int64_t size_hint,
+/* `guess.len`, which is positive, is read first: if it is the length of the whole page, one read fetches both. */
+ICE_CHECKED ice_rc ice_pq_page_header_read(ice_ctx *ctx, ice_pq_input *input, ice_byte_range guess,
                                            ice_pq_page_header *out);
 
 /* Checks and expands what follows a header, but for the levels of version 2. The arena holds the padded bytes. */

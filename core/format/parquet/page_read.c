@@ -4,8 +4,7 @@
 #include "base/limits.h"
 #include "codec/hash.h"
 
-/* A header is short unless it carries long statistics. */
-enum { SHORT_HEADER_BYTES = 256, LONGEST_HEADER_BYTES = 16 << 20, HEADER_GROWTH = 16 };
+enum { LONGEST_HEADER_BYTES = 16 << 20, HEADER_GROWTH = 16 };
 
 enum { PAGE_TYPE = 1, PAGE_EXPANDED, PAGE_STORED, PAGE_CRC, PAGE_DATA, PAGE_DICTIONARY = 7, PAGE_DATA_V2 };
 enum { DETAIL_COUNT = 1, DETAIL_ENCODING, V1_DEFINITION_ENCODING, V1_REPETITION_ENCODING };
@@ -81,11 +80,10 @@ static ice_pq_page_header header_of(const raw_header *raw, int64_t offset, size_
     };
 }
 
-ice_rc ice_pq_page_header_read(ice_ctx *ctx, ice_pq_input *input, int64_t offset, int64_t size_hint,
-                               ice_pq_page_header *out)
+ice_rc ice_pq_page_header_read(ice_ctx *ctx, ice_pq_input *input, ice_byte_range guess, ice_pq_page_header *out)
 {
-    int64_t most = ICE_MIN(input->size - offset, LONGEST_HEADER_BYTES);
-    for (int64_t len = size_hint > 0 ? size_hint : SHORT_HEADER_BYTES; most > 0; len *= HEADER_GROWTH) {
+    int64_t offset = guess.offset, most = ICE_MIN(input->size - offset, LONGEST_HEADER_BYTES);
+    for (int64_t len = guess.len; most > 0; len *= HEADER_GROWTH) {
         ice_slice bytes;
         ice_rc rc = ice_pq_input_read(ctx, input, (ice_byte_range){ offset, ICE_MIN(len, most) }, &bytes);
         if (rc)

@@ -61,9 +61,19 @@ ice_rc ice_pq_fetch_indexes(ice_ctx *ctx, ice_pq_input *input, ice_pq_column *co
     return rc;
 }
 
-static void wish_dictionary(ice_ctx *ctx, wish_list *list, const ice_pq_leaf *leaf)
+static void wish_chunk(ice_ctx *ctx, wish_list *list, const ice_pq_chunk *chunk)
+{
+    if (!chunk->copy && !is_in_cache(ctx, list->input, ice_pq_copy_key(chunk->meta.bytes)))
+        wish(ctx, list, chunk->meta.bytes);
+}
+
+/* Once a writer gives up on its dictionary it does not go back, so only the first pages can need it. */
+static void wish_dictionary(ice_ctx *ctx, wish_list *list, const ice_pq_leaf *leaf, int64_t first_row)
 {
     const ice_pq_chunk *chunk = &leaf->chunk;
+    int64_t coded = chunk->meta.coded_pages;
+    if (coded >= 0 && coded < chunk->offsets->count && first_row >= chunk->offsets->pages[coded].first_row)
+        return;
     const ice_type *type = leaf->conversion.type;
     if (type && !chunk->dictionary && !is_in_cache(ctx, list->input, ice_pq_chunk_dictionary_key(chunk, type)))
         wish(ctx, list, ice_pq_chunk_dictionary_bytes(chunk));
@@ -81,9 +91,8 @@ static void wish_pages(ice_ctx *ctx, wish_list *list, const ice_pq_leaf *leaf, i
         for (page = ICE_MAX(page, found); page < index->count && index->pages[page].first_row < first + range->count;
              page++) {
             ice_byte_range bytes = index->pages[page].bytes;
-            if (is_in_cache(ctx, list->input, ice_pq_chunk_page_key(chunk, bytes.offset)))
-                continue;
-            wish(ctx, list, bytes);
+            if (!is_in_cache(ctx, list->input, ice_pq_chunk_page_key(chunk, bytes.offset)))
+                wish(ctx, list, bytes);
         }
     }
 }
@@ -100,9 +109,9 @@ ice_rc ice_pq_prefetch_rows(ice_ctx *ctx, ice_pq_input *input, ice_pq_column *co
         for (ice_pq_leaf *leaf = column->leaves; leaf < column->leaves + column->leaf_count; leaf++) {
             leaf->chunk.read_in_order = !leaf->chunk.offsets;
             if (leaf->chunk.read_in_order) {
-                wish(ctx, &list, leaf->chunk.meta.bytes);
+                wish_chunk(ctx, &list, &leaf->chunk);
             } else {
-                wish_dictionary(ctx, &list, leaf);
+                wish_dictionary(ctx, &list, leaf, ranges->first - group.first);
                 wish_pages(ctx, &list, leaf, group.first, ranges, range_count);
             }
         }

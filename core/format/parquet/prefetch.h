@@ -9,7 +9,7 @@
 ICE_CHECKED ice_rc ice_pq_fetch_indexes(ice_ctx *ctx, ice_pq_input *input, ice_pq_column *columns, uint32_t count,
                                         bool bounds);
 
-/* `group` and `ranges` count rows from the start of the file. */
+/* `group` and `ranges` count rows from the start of the file. There is at least one range. */
 ICE_CHECKED ice_rc ice_pq_prefetch_rows(ice_ctx *ctx, ice_pq_input *input, ice_pq_column *columns, uint32_t count,
                                         ice_row_range group, const ice_row_range *ranges, size_t range_count);
 
