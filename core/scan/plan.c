@@ -29,8 +29,9 @@ struct ice_plan {
     ice_plan_stats stats;
 
     const ice_filter *filter;
-    size_t *term_fields; /* by term, its place in `fields` */
-    ice_match *matches;  /* by term, for the file last judged */
+    const ice_entry *only; /* may be NULL */
+    size_t *term_fields;   /* by term, its place in `fields` */
+    ice_match *matches;    /* by term, for the file last judged */
     bool deletes_ready, pending_done;
     size_t next_manifest, wave_size;
     loaded *wave;
@@ -104,10 +105,23 @@ ice_rc ice_plan_start(ice_ctx *ctx, ice_plan *plan, const ice_filter *filter)
     }
     bool empty = ice_filter_is_empty(filter);
     plan->filter = filter;
+    plan->only = NULL;
     plan->deletes_ready = plan->pending_done = empty;
     plan->next_manifest = empty ? plan->manifests->count : 0;
     plan->wave_size = FIRST_WAVE;
     return ICE_OK;
+}
+
+void ice_plan_only(ice_plan *plan, const ice_entry *file)
+{
+    plan->only = file;
+    if (!file->spec)
+        plan->next_manifest = plan->manifests->count;
+}
+
+static bool is_wanted(const ice_plan *plan, const ice_entry *file)
+{
+    return !plan->only || (plan->only->data_sequence == file->data_sequence && !strcmp(plan->only->path, file->path));
 }
 
 static ice_zone_fields fields_for(const ice_plan *plan, const ice_manifest *manifest)
@@ -160,7 +174,7 @@ static ice_rc enlist_data(ice_ctx *ctx, ice_plan *plan)
     while (plan->next_manifest < plan->manifests->count && plan->wave_count < most && bytes < WAVE_BYTES && !rc) {
         size_t index = plan->next_manifest++, before = plan->wave_count;
         const ice_manifest *manifest = &plan->manifests->manifests[index];
-        if (!manifest->holds_deletes)
+        if (!manifest->holds_deletes && (!plan->only || manifest->sequence_number >= plan->only->data_sequence))
             rc = enlist(ctx, plan, index);
         if (plan->wave_count > before && manifest->length > 0)
             bytes += (uint64_t)manifest->length;
@@ -262,7 +276,7 @@ static bool may_match(ice_plan *plan, const ice_spec *spec, const ice_entry *fil
         if (plan->matches[t] == ICE_NONE)
             return false;
     }
-    return file->rows != 0;
+    return file->rows != 0 && is_wanted(plan, file);
 }
 
 /* Leaves `*out` NULL once the wave is used up. */
@@ -298,7 +312,7 @@ ice_rc ice_plan_next(ice_ctx *ctx, ice_plan *plan, ice_task **out)
     }
     const ice_entry *pending = plan->view.overlay && !plan->pending_done ? plan->view.overlay->pending : NULL;
     plan->pending_done = true;
-    return pending ? make_task(ctx, plan, pending, NULL, NULL, NULL, out) : ICE_OK;
+    return pending && is_wanted(plan, pending) ? make_task(ctx, plan, pending, NULL, NULL, NULL, out) : ICE_OK;
 }
 
 ice_rc ice_plan_file(ice_ctx *ctx, ice_plan *plan, const ice_entry *file, ice_task **out)

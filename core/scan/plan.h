@@ -38,6 +38,9 @@ ICE_CHECKED ice_rc ice_plan_new(ice_ctx *ctx, const ice_view *view, const ice_fi
 /* `filter` stays unchanged until the plan is started again, rests or is freed. */
 ICE_CHECKED ice_rc ice_plan_start(ice_ctx *ctx, ice_plan *plan, const ice_filter *filter);
 
+/* Until the next start, passes over every file but this one, which stays unchanged as long. */
+void ice_plan_only(ice_plan *plan, const ice_entry *file);
+
 /* A new reference, or NULL at the end. The overlay's pending rows come last. */
 ICE_CHECKED ice_rc ice_plan_next(ice_ctx *ctx, ice_plan *plan, ice_task **out);
 

@@ -80,9 +80,10 @@ ice_rc ice_scan_start(ice_ctx *ctx, ice_scan *scan, const ice_filter *filter)
     return ICE_OK;
 }
 
+static const ice_filter no_filter = { 0 };
+
 ice_rc ice_scan_start_files(ice_ctx *ctx, ice_scan *scan, const ice_entry *files, size_t count)
 {
-    static const ice_filter no_filter = { 0 };
     ice_rc rc = ice_scan_start(ctx, scan, &no_filter);
     scan->files = files;
     scan->file_count = count;
@@ -94,6 +95,14 @@ ice_rc ice_scan_start_files(ice_ctx *ctx, ice_scan *scan, const ice_entry *files
 ice_rc ice_scan_start_rows(ice_ctx *ctx, ice_scan *scan, const ice_entry *file, const ice_positions *positions)
 {
     ice_rc rc = ice_scan_start_files(ctx, scan, file, 1);
+    scan->only = positions;
+    return rc;
+}
+
+ice_rc ice_scan_start_if_live(ice_ctx *ctx, ice_scan *scan, const ice_entry *file, const ice_positions *positions)
+{
+    ice_rc rc = ice_scan_start(ctx, scan, &no_filter);
+    ice_plan_only(scan->plan, file);
     scan->only = positions;
     return rc;
 }

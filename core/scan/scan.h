@@ -44,7 +44,7 @@ typedef struct ice_scan ice_scan;
 ICE_CHECKED ice_rc ice_scan_new(ice_ctx *ctx, const ice_view *view, const ice_scan_column *columns, uint32_t count,
                                 ice_scan **out);
 
-/* What these three are given stays unchanged until the scan is stopped, started again, put to rest or freed. Rows of
+/* What these four are given stays unchanged until the scan is stopped, started again, put to rest or freed. Rows of
  * one file come together, by ascending position. */
 ICE_CHECKED ice_rc ice_scan_start(ice_ctx *ctx, ice_scan *scan, const ice_filter *filter);
 
@@ -55,6 +55,10 @@ ICE_CHECKED ice_rc ice_scan_start_files(ice_ctx *ctx, ice_scan *scan, const ice_
  * positions of the same file is cheap. */
 ICE_CHECKED ice_rc ice_scan_start_rows(ice_ctx *ctx, ice_scan *scan, const ice_entry *file,
                                        const ice_positions *positions);
+
+/* The same for a file that may not be in the view, which then has no rows. It has to look through the manifests. */
+ICE_CHECKED ice_rc ice_scan_start_if_live(ice_ctx *ctx, ice_scan *scan, const ice_entry *file,
+                                          const ice_positions *positions);
 
 /* NULL at the end. */
 ICE_CHECKED ice_rc ice_scan_next(ice_ctx *ctx, ice_scan *scan, const ice_batch **out);

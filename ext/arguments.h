@@ -1,0 +1,18 @@
+/* ext/arguments.h: the arguments of CREATE VIRTUAL TABLE ... USING iceberg(...). */
+#ifndef ICE_EXT_ARGUMENTS_H
+#define ICE_EXT_ARGUMENTS_H
+
+#include "base/arena.h"
+
+/* Unquoted, in the caller's arena. Each but `location` may be NULL. */
+typedef struct {
+    const char *location; /* or, with a catalog, namespace.table */
+    const char *snapshot, *ref, *as_of, *catalog, *like;
+    bool decimal_text;
+    const char *definition; /* the columns, clauses and properties, as written, with commas between them */
+} ice_arguments;
+
+ICE_CHECKED ice_rc ice_arguments_parse(ice_ctx *ctx, ice_arena *arena, int count, const char *const *arguments,
+                                       ice_arguments *out);
+
+#endif

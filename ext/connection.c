@@ -1,0 +1,141 @@
+#include "ext/connection.h"
+
+#include "base/alloc.h"
+#include "base/platform.h"
+#include "ext/handle.h"
+
+enum { INTERRUPT_CHECK_MS = 10 };
+
+/* SQLite 3.40 has no call to ask. Its parser does look, though, and parsing a blank makes no statement. */
+static bool is_interrupted(void *host)
+{
+    ice_connection *connection = host;
+    int64_t now = ice_monotonic_ms();
+    if (now - connection->interrupt_checked_ms < INTERRUPT_CHECK_MS)
+        return false;
+    sqlite3_stmt *none = NULL;
+    bool interrupted = sqlite3_prepare_v2(connection->db, " ", -1, &none, NULL) == SQLITE_INTERRUPT;
+    if (!interrupted)
+        connection->interrupt_checked_ms = now;
+    return interrupted;
+}
+
+ice_connection *ice_connection_new(sqlite3 *db)
+{
+    ice_connection *connection = calloc(1, sizeof *connection);
+    ice_env *env = connection ? ice_env_new() : NULL;
+    if (!env) {
+        free(connection);
+        return NULL;
+    }
+    *connection = (ice_connection){ .references = 1, .db = db, .env = env };
+    env->hooks = (ice_hooks){ .host = connection, .interrupted = is_interrupted };
+    return connection;
+}
+
+ice_connection *ice_connection_retain(ice_connection *connection)
+{
+    connection->references++;
+    return connection;
+}
+
+void ice_connection_release(void *object)
+{
+    ice_connection *connection = object;
+    if (!connection || --connection->references)
+        return;
+    connection->env->hooks.interrupted = NULL;
+    ice_handles_sweep(connection);
+    ice_env_free(connection->env);
+    free(connection);
+}
+
+int ice_register_function(ice_connection *connection, const char *name, int arguments, int flags,
+                          void (*function)(sqlite3_context *, int, sqlite3_value **))
+{
+    return sqlite3_create_function_v2(connection->db, name, arguments, SQLITE_UTF8 | flags,
+                                      ice_connection_retain(connection), function, NULL, NULL, ice_connection_release);
+}
+
+int ice_register_module(ice_connection *connection, const char *name, const sqlite3_module *module)
+{
+    return sqlite3_create_module_v2(connection->db, name, module, ice_connection_retain(connection),
+                                    ice_connection_release);
+}
+
+ice_rc ice_from_sqlite(ice_ctx *ctx, sqlite3 *db, int code)
+{
+    switch (code & 0xff) {
+    case SQLITE_OK:
+    case SQLITE_ROW:
+    case SQLITE_DONE:
+        return ICE_OK;
+    case SQLITE_NOMEM:
+        return ice_nomem(ctx);
+    case SQLITE_INTERRUPT:
+        return ice_fail(ctx, ICE_CANCELLED, "interrupted");
+    default:
+        return ice_fail(ctx, ICE_INVALID, "%s", sqlite3_errmsg(db));
+    }
+}
+
+ice_rc ice_run_sql(ice_ctx *ctx, sqlite3 *db, char **first, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *sql = sqlite3_vmprintf(format, arguments);
+    va_end(arguments);
+    if (first)
+        *first = NULL;
+    sqlite3_stmt *statement = NULL;
+    int code = sql ? sqlite3_prepare_v2(db, sql, -1, &statement, NULL) : SQLITE_NOMEM;
+    if (code == SQLITE_OK)
+        code = sqlite3_step(statement);
+    ice_rc rc = ice_from_sqlite(ctx, db, code);
+    if (code == SQLITE_ROW && first && sqlite3_column_type(statement, 0) != SQLITE_NULL) {
+        const char *text = (const char *)sqlite3_column_text(statement, 0);
+        *first = text ? ice_strdup(ctx, text) : NULL;
+        rc = *first ? ICE_OK : ice_nomem(ctx);
+    }
+    sqlite3_finalize(statement);
+    sqlite3_free(sql);
+    return rc;
+}
+
+/* Not SQLITE_CORRUPT, SQLITE_IOERR or SQLITE_FULL: hosts take those to be about their own database, and SQLite itself
+ * rolls back the whole transaction on the last two. */
+int ice_to_sqlite(ice_rc rc)
+{
+    return !rc ? SQLITE_OK : rc == ICE_NOMEM ? SQLITE_NOMEM : rc == ICE_CANCELLED ? SQLITE_INTERRUPT : SQLITE_ERROR;
+}
+
+int ice_report_error(char **message, const ice_ctx *ctx, ice_rc rc, const char *table)
+{
+    if (rc) {
+        sqlite3_free(*message);
+        *message = table && rc != ICE_CANCELLED ? sqlite3_mprintf("%s: %s", table, ctx->message)
+                                                : sqlite3_mprintf("%s", ctx->message);
+    }
+    return ice_to_sqlite(rc);
+}
+
+void ice_result_error(sqlite3_context *result, const ice_ctx *ctx, ice_rc rc, const char *table)
+{
+    char *message = NULL;
+    int code = ice_report_error(&message, ctx, rc, table);
+    if (code == SQLITE_NOMEM || (rc && !message)) {
+        sqlite3_result_error_nomem(result);
+    } else if (rc) {
+        sqlite3_result_error(result, message, -1);
+        sqlite3_result_error_code(result, code);
+    }
+    sqlite3_free(message);
+}
+
+ice_rc ice_sqlite_text(ice_ctx *ctx, sqlite3_value *value, ice_slice *out)
+{
+    const unsigned char *text = sqlite3_value_text(value);
+    int length = sqlite3_value_bytes(value);
+    *out = text ? ice_slice_of(text, (size_t)length) : ice_slice_text("");
+    return text || !length ? ICE_OK : ice_nomem(ctx);
+}

@@ -1,0 +1,64 @@
+/* ext/connection.h: the extension's state for one SQLite connection, and the passage of errors to SQLite. */
+#ifndef ICE_EXT_CONNECTION_H
+#define ICE_EXT_CONNECTION_H
+
+#include "base/env.h"
+#include "scan/scan.h"
+
+#include <sqlite3ext.h>
+SQLITE_EXTENSION_INIT3
+
+typedef struct ice_handle ice_handle;
+typedef struct ice_vtab ice_vtab;
+
+/* How the host's open transaction was marked: see transaction_id.h. */
+typedef struct {
+    enum { ICE_UNMARKED, ICE_MARKED_BY_FLAG, ICE_MARKED_BY_LOCK } kind;
+    uint64_t id;
+    unsigned temp_version;
+} ice_transaction_mark;
+
+typedef struct {
+    bool happened;
+    ice_scan_stats statistics;
+} ice_last_scan;
+
+/* Each registered function and module holds a reference, as does each virtual table. */
+typedef struct {
+    size_t references;
+    sqlite3 *db;
+    ice_env *env;
+    ice_handle *handles;
+    ice_vtab *last_planned; /* by xBestIndex: how a name is resolved to its table */
+    ice_transaction_mark transaction;
+    int64_t interrupt_checked_ms;
+    ice_last_scan last_scan;
+} ice_connection;
+
+/* NULL when out of memory. */
+ice_connection *ice_connection_new(sqlite3 *db);
+ice_connection *ice_connection_retain(ice_connection *connection);
+void ice_connection_release(void *connection);
+
+/* Both return an SQLite code, and pass the connection as the user data. */
+int ice_register_function(ice_connection *connection, const char *name, int arguments, int flags,
+                          void (*function)(sqlite3_context *, int, sqlite3_value **));
+int ice_register_module(ice_connection *connection, const char *name, const sqlite3_module *module);
+
+/* Runs SQL that is formatted as by sqlite3_mprintf. `*first`, if asked for, is a copy of the first value of the first
+ * row, to be freed with ice_free, or NULL. */
+ICE_CHECKED ice_rc ice_run_sql(ice_ctx *ctx, sqlite3 *db, char **first, const char *format, ...);
+
+/* The connection's last error, as one of ours. */
+ICE_CHECKED ice_rc ice_from_sqlite(ice_ctx *ctx, sqlite3 *db, int code);
+
+int ice_to_sqlite(ice_rc rc);
+
+/* These hand a result to SQLite as "table: message". `table` may be NULL. The first returns the SQLite code. */
+int ice_report_error(char **message, const ice_ctx *ctx, ice_rc rc, const char *table);
+void ice_result_error(sqlite3_context *result, const ice_ctx *ctx, ice_rc rc, const char *table);
+
+/* A value's text, NUL-terminated; empty for NULL. */
+ICE_CHECKED ice_rc ice_sqlite_text(ice_ctx *ctx, sqlite3_value *value, ice_slice *out);
+
+#endif

@@ -1,0 +1,45 @@
+/* ext/extension.c: the entry point. */
+#include "ext/config.h"
+#include "ext/info.h"
+#include "ext/reports.h"
+#include "ext/table.h"
+
+SQLITE_EXTENSION_INIT1
+
+enum { OLDEST_SQLITE = 3040000 };
+
+static int (*const registrations[])(ice_connection *) = {
+    ice_register_table_module,
+    ice_register_reports,
+    ice_register_config,
+    ice_register_info,
+};
+
+/* A second load would part the functions from the tables that are already open. */
+static bool is_loaded(sqlite3 *db)
+{
+    sqlite3_stmt *statement = NULL;
+    bool loaded = sqlite3_prepare_v2(db, "SELECT iceberg_version()", -1, &statement, NULL) == SQLITE_OK;
+    sqlite3_finalize(statement);
+    return loaded;
+}
+
+__attribute__((visibility("default"))) int sqlite3_iceberg_init(sqlite3 *db, char **error,
+                                                                const sqlite3_api_routines *api);
+
+int sqlite3_iceberg_init(sqlite3 *db, char **error, const sqlite3_api_routines *api)
+{
+    SQLITE_EXTENSION_INIT2(api)
+    if (sqlite3_libversion_number() < OLDEST_SQLITE) {
+        *error = sqlite3_mprintf("iceberg needs SQLite 3.40 or newer, and this is %s", sqlite3_libversion());
+        return SQLITE_ERROR;
+    }
+    if (is_loaded(db))
+        return SQLITE_OK;
+    ice_connection *connection = ice_connection_new(db);
+    int code = connection ? ice_register_collations(db) : SQLITE_NOMEM;
+    for (size_t i = 0; i < ICE_COUNT(registrations) && code == SQLITE_OK; i++)
+        code = registrations[i](connection);
+    ice_connection_release(connection);
+    return code;
+}

@@ -1,0 +1,85 @@
+#include "ext/handle.h"
+
+#include "base/alloc.h"
+#include "ext/transaction_id.h"
+
+ice_rc ice_handle_for(ice_ctx *ctx, ice_connection *connection, ice_table *table, ice_handle **out)
+{
+    ice_handle *handle = connection->handles;
+    while (handle && strcmp(ice_table_identity(handle->table), ice_table_identity(table)) != 0)
+        handle = handle->next;
+    if (handle) {
+        ice_table_free(table);
+    } else {
+        handle = ice_calloc(ctx, 1, sizeof *handle);
+        if (!handle) {
+            ice_table_free(table);
+            return ICE_NOMEM;
+        }
+        *handle = (ice_handle){ .next = connection->handles, .connection = connection, .table = table };
+        connection->handles = handle;
+    }
+    *out = ice_handle_retain(handle);
+    /* An idle handle still holds the snapshot that the open transaction has seen. */
+    if (sqlite3_get_autocommit(connection->db))
+        ice_handles_sweep(connection);
+    return ICE_OK;
+}
+
+ice_handle *ice_handle_retain(ice_handle *handle)
+{
+    handle->references++;
+    return handle;
+}
+
+void ice_handle_release(ice_handle *handle)
+{
+    if (handle)
+        handle->references--;
+}
+
+void ice_handles_sweep(ice_connection *connection)
+{
+    for (ice_handle **link = &connection->handles; *link;) {
+        ice_handle *handle = *link;
+        if (handle->references) {
+            link = &handle->next;
+            continue;
+        }
+        *link = handle->next;
+        ice_rowids_free(&handle->rowids);
+        ice_release(handle->state);
+        ice_table_free(handle->table);
+        ice_free(handle);
+    }
+}
+
+ice_rc ice_handle_enter(ice_ctx *ctx, ice_handle *handle)
+{
+    if (!handle->users) {
+        uint64_t transaction_id = ice_transaction_id(handle->connection);
+        if (!transaction_id || transaction_id != handle->transaction_id) {
+            const ice_state *latest = NULL;
+            ice_rc rc = ice_table_load(ctx, handle->table, &latest);
+            if (rc)
+                return rc;
+            ice_release(handle->state);
+            handle->state = latest;
+            handle->transaction_id = transaction_id;
+        }
+    }
+    handle->users++;
+    return ICE_OK;
+}
+
+void ice_handle_leave(ice_handle *handle)
+{
+    handle->users--;
+}
+
+void ice_handle_advance(ice_handle *handle, const ice_state *state)
+{
+    ice_retain(state);
+    ice_release(handle->state);
+    handle->state = state;
+}

@@ -1,0 +1,42 @@
+/* ext/locate.h: from what a user wrote to a table and a version of it. */
+#ifndef ICE_EXT_LOCATE_H
+#define ICE_EXT_LOCATE_H
+
+#include "ext/arguments.h"
+#include "ext/handle.h"
+
+/* A table, and the options that it was opened with. Close it after a failure too. Starts as { 0 }. */
+typedef struct {
+    ice_handle *handle;
+    const char *name;   /* for messages: the virtual table's, or the location */
+    const char *schema; /* the database that has the virtual table; NULL when there is none */
+    ice_arguments arguments;
+    ice_arena arena;
+} ice_target;
+
+/* For a virtual table, from its module arguments. Does no I/O. */
+ICE_CHECKED ice_rc ice_target_from_arguments(ice_ctx *ctx, ice_connection *connection, const char *schema,
+                                             const char *name, int count, const char *const *arguments,
+                                             ice_target *out);
+
+/* For a function's argument: a virtual table's name, perhaps after its database's and a dot, or else a location. */
+ICE_CHECKED ice_rc ice_target_from_name(ice_ctx *ctx, ice_connection *connection, sqlite3_value *name, ice_target *out);
+
+/* For a virtual table in a known database. */
+ICE_CHECKED ice_rc ice_target_from_table(ice_ctx *ctx, ice_connection *connection, const char *schema, const char *name,
+                                         ice_target *out);
+
+void ice_target_close(ice_target *target);
+
+/* The virtual table of that name, or NULL. It is valid until the next SQL is run. `schema` may be NULL. */
+ICE_CHECKED ice_rc ice_find_vtab(ice_ctx *ctx, ice_connection *connection, const char *schema, const char *name,
+                                 ice_vtab **out);
+
+/* What the target shows, between ice_handle_enter and leave. The view is borrowed. `version` is the call form's
+ * argument, or NULL. */
+ICE_CHECKED ice_rc ice_target_view(ice_ctx *ctx, const ice_target *target, sqlite3_value *version, ice_view *out);
+
+/* Whether its options tie it to a snapshot, a time or a tag, so that it has that version's columns and is read-only. */
+bool ice_target_is_historic(const ice_target *target, const ice_meta *meta);
+
+#endif

@@ -1,0 +1,22 @@
+/* ext/read/access.h: xBestIndex, and the ways to read a table that it offers. */
+#ifndef ICE_EXT_READ_ACCESS_H
+#define ICE_EXT_READ_ACCESS_H
+
+#include "ext/read/constraint.h"
+
+/* Kept by the virtual table and named by idxNum, which leaves idxStr free to say it in words. */
+typedef struct ice_access {
+    struct ice_reading *idle; /* its last scan, ready to be started again; may be NULL */
+
+    /* The rest says what it is, and is compared as bytes. xFilter's arguments come in this order. */
+    uint64_t columns_used;
+    bool has_version, has_to_version, has_rowid;
+    uint32_t constraint_count;
+    ice_constraint constraints[];
+} ice_access;
+
+int ice_best_index(sqlite3_vtab *base, sqlite3_index_info *info);
+
+void ice_accesses_free(ice_vtab *vtab);
+
+#endif

@@ -1,0 +1,30 @@
+/* ext/read/constraint.h: SQLite's comparisons as sets of Iceberg values, under its affinity and collation rules.
+ *
+ * The set never lacks a value that SQLite would keep. Where it may have more, SQLite checks each row again. */
+#ifndef ICE_EXT_READ_CONSTRAINT_H
+#define ICE_EXT_READ_CONSTRAINT_H
+
+#include "expr/predicate.h"
+#include "ext/table.h"
+
+/* Compared as bytes, so it has no padding. */
+typedef struct {
+    uint32_t column;
+    uint8_t op;     /* SQLITE_INDEX_CONSTRAINT_* */
+    bool is_list;   /* the value is the whole of an IN list */
+    bool is_nocase; /* an equality under NOCASE, on a string */
+    bool is_exact;  /* for every value that can arrive, so that SQLite need not check */
+} ice_constraint;
+
+/* Whether SQLite's constraint `index`, on one of the table's own columns, can narrow a scan; if so, how. */
+bool ice_constraint_accept(const ice_vtab *vtab, sqlite3_index_info *info, int index, ice_constraint *out);
+
+/* `=`, `IS NOT NULL`, `IN` and so on. */
+const char *ice_constraint_operator(const ice_constraint *constraint);
+
+/* Narrows a filter, once the value is known. */
+ICE_CHECKED ice_rc ice_constraint_apply(ice_ctx *ctx, ice_arena *arena, const ice_constraint *constraint,
+                                        const ice_field *field, ice_form form, sqlite3_value *value,
+                                        ice_filter *filter);
+
+#endif

@@ -1,0 +1,245 @@
+#include "ext/read/cursor.h"
+
+#include "base/alloc.h"
+#include "column/json.h"
+#include "ext/read/reading.h"
+
+/* The commonest values reach SQLite straight from their arrays. Set for each batch, when a column is first asked for.
+ */
+typedef struct {
+    enum { UNPREPARED, GENERAL, INTEGERS, REALS, STRINGS } kind;
+    const uint8_t *nulls;
+    const uint32_t *codes;
+    const void *values;
+} shortcut;
+
+typedef struct {
+    sqlite3_vtab_cursor base;
+    uint32_t row, count; /* in the batch; both 0 at the end */
+    const ice_batch *batch;
+    ice_vtab *vtab;
+    ice_access *access;
+    ice_reading *reading;
+    sqlite3_value *versions[2];  /* the call form's arguments, or NULL */
+    const ice_entry *rowid_file; /* of this batch, for which `rowid_base` was last looked up */
+    int64_t rowid_base;
+    ice_buf text;
+    ice_ctx ctx;
+    size_t column_count;
+    shortcut shortcuts[];
+} cursor;
+
+int ice_cursor_open(sqlite3_vtab *base, sqlite3_vtab_cursor **out)
+{
+    ice_vtab *vtab = (ice_vtab *)base;
+    ice_ctx ctx;
+    ice_ctx_init(&ctx, vtab->connection->env);
+    size_t columns = vtab->declared.field_count + ICE_HIDDEN_COUNT;
+    cursor *c = ice_calloc(&ctx, 1, sizeof *c + columns * sizeof(shortcut));
+    ice_rc rc = c ? ice_handle_enter(&ctx, vtab->target.handle) : ICE_NOMEM;
+    if (rc) {
+        ice_free(c);
+        return ice_vtab_report(vtab, &ctx, rc);
+    }
+    ice_ctx_init(&c->ctx, vtab->connection->env);
+    c->vtab = vtab;
+    c->column_count = columns;
+    vtab->cursors++;
+    *out = &c->base;
+    return SQLITE_OK;
+}
+
+static void note_statistics(const cursor *c)
+{
+    ice_last_scan last = { true, ice_scan_statistics(c->reading->scan) };
+    c->vtab->connection->last_scan = c->vtab->target.handle->last_scan = last;
+}
+
+static void return_reading(cursor *c)
+{
+    if (c->reading) {
+        ice_reading_return(c->access, c->reading);
+        note_statistics(c);
+    }
+    c->reading = NULL;
+}
+
+int ice_cursor_close(sqlite3_vtab_cursor *base)
+{
+    cursor *c = (cursor *)base;
+    return_reading(c);
+    if (!--c->vtab->cursors)
+        ice_readings_rest(c->vtab);
+    ice_handle_leave(c->vtab->target.handle);
+    sqlite3_value_free(c->versions[0]);
+    sqlite3_value_free(c->versions[1]);
+    ice_buf_free(&c->text);
+    ice_free(c);
+    return SQLITE_OK;
+}
+
+static int next_batch(cursor *c)
+{
+    ice_rc rc = ice_scan_next(&c->ctx, c->reading->scan, &c->batch);
+    c->row = 0;
+    c->count = c->batch ? c->batch->count : 0;
+    c->rowid_file = NULL;
+    if (c->batch)
+        for (size_t i = 0; i < c->column_count; i++)
+            c->shortcuts[i].kind = UNPREPARED;
+    else
+        note_statistics(c);
+    return rc ? ice_vtab_report(c->vtab, &c->ctx, rc) : SQLITE_OK;
+}
+
+static ice_rc take_versions(cursor *c, const ice_access *access, sqlite3_value ***values)
+{
+    const bool given[] = { access->has_version, access->has_to_version };
+    for (size_t i = 0; i < ICE_COUNT(given); i++) {
+        sqlite3_value_free(c->versions[i]);
+        c->versions[i] = given[i] ? sqlite3_value_dup(*(*values)++) : NULL;
+        if (given[i] && !c->versions[i])
+            return ice_nomem(&c->ctx);
+    }
+    return ICE_OK;
+}
+
+static ice_rc start(cursor *c, ice_access *access, sqlite3_value **values)
+{
+    ice_view view;
+    ice_rc rc = take_versions(c, access, &values);
+    if (!rc && access->has_to_version)
+        rc = ice_fail(&c->ctx, ICE_UNSUPPORTED, "a table takes one version");
+    if (!rc)
+        rc = ice_target_view(&c->ctx, &c->vtab->target, c->versions[0], &view);
+    if (rc)
+        return rc;
+    if (!c->reading || c->access != access || !ice_reading_shows(c->reading, &view)) {
+        return_reading(c);
+        c->access = access;
+        rc = ice_reading_borrow(&c->ctx, c->vtab, access, &view, &c->reading);
+    }
+    return rc ? rc : ice_reading_start(&c->ctx, c->vtab, access, c->reading, values);
+}
+
+int ice_cursor_filter(sqlite3_vtab_cursor *base, int number, const char *words, int count, sqlite3_value **values)
+{
+    (void)words, (void)count;
+    cursor *c = (cursor *)base;
+    c->row = c->count = 0;
+    ice_rc rc = start(c, c->vtab->accesses[number], values);
+    return rc ? ice_vtab_report(c->vtab, &c->ctx, rc) : next_batch(c);
+}
+
+int ice_cursor_next(sqlite3_vtab_cursor *base)
+{
+    cursor *c = (cursor *)base;
+    return ++c->row < c->count ? SQLITE_OK : next_batch(c);
+}
+
+int ice_cursor_eof(sqlite3_vtab_cursor *base)
+{
+    return !((cursor *)base)->count;
+}
+
+static ice_rc hidden_column(cursor *c, sqlite3_context *result, ice_hidden_column column)
+{
+    const ice_entry *file = ice_batch_file(c->batch, c->row);
+    if (column <= ICE_HIDDEN_TO_VERSION && c->versions[column])
+        sqlite3_result_value(result, c->versions[column]);
+    if (!file->spec) /* a row that is not committed has no place yet */
+        return ICE_OK;
+    if (column == ICE_HIDDEN_FILE)
+        ice_result_text(result, ice_slice_text(file->path));
+    else if (column == ICE_HIDDEN_POS)
+        sqlite3_result_int64(result, ice_batch_position(c->batch, c->row));
+    else if (column == ICE_HIDDEN_SPEC_ID)
+        sqlite3_result_int(result, file->spec->id);
+    if (column != ICE_HIDDEN_PARTITION || !file->spec->field_count)
+        return ICE_OK;
+    ice_buf_clear(&c->text);
+    ice_rc rc = ice_entry_partition_json(&c->ctx, file, &c->text);
+    if (!rc)
+        ice_result_text(result, ice_buf_slice(&c->text));
+    return rc;
+}
+
+static shortcut find_shortcut(const ice_vector *vector, ice_form form)
+{
+    shortcut found = { GENERAL, vector->nulls, vector->codes, vector->values };
+    ice_storage storage = ice_storage_of(vector->type);
+    if (!vector->constant && form == ICE_AS_STRING)
+        found.kind = STRINGS;
+    else if (!vector->constant && form == ICE_AS_NUMBER && storage != ICE_I128)
+        found.kind = storage == ICE_I64 ? INTEGERS : REALS;
+    return found;
+}
+
+static ice_rc stored_column(cursor *c, sqlite3_context *result, int number)
+{
+    const ice_read_column *column = &c->reading->columns[number];
+    const ice_vector *vector = &c->batch->columns[column->index];
+    ice_rc rc = vector->type ? ICE_OK : ice_scan_fetch(&c->ctx, c->reading->scan, (uint32_t)column->index);
+    if (rc)
+        return rc;
+    if (c->shortcuts[number].kind == UNPREPARED)
+        c->shortcuts[number] = find_shortcut(vector, column->form);
+    if (column->form != ICE_AS_JSON) {
+        ice_value value = ice_vector_get(vector, c->row);
+        ice_result_value(result, vector->type, column->form, &value);
+    } else if (!ice_vector_is_null(vector, c->row)) {
+        ice_buf_clear(&c->text);
+        rc = ice_vector_json(&c->ctx, vector, c->row, &c->text);
+        if (rc)
+            return ice_wrap(&c->ctx, rc, "%s: column %s", ice_batch_file(c->batch, c->row)->path, column->field->name);
+        ice_result_text(result, ice_buf_slice(&c->text));
+    }
+    return ICE_OK;
+}
+
+__attribute__((noinline)) static int any_column(cursor *c, sqlite3_context *result, int column)
+{
+    uint32_t own = c->vtab->declared.field_count;
+    ice_rc rc;
+    if (c->reading->columns[column].index >= 0)
+        rc = stored_column(c, result, column);
+    else if ((uint32_t)column >= own && (uint32_t)column < own + ICE_HIDDEN_ROW_ID)
+        rc = hidden_column(c, result, (ice_hidden_column)((uint32_t)column - own));
+    else
+        rc = ice_fail(&c->ctx, ICE_INVALID, "SQLite asked for column %d, which it had not planned to", column);
+    if (rc)
+        ice_result_error(result, &c->ctx, rc, c->vtab->target.name);
+    return ice_to_sqlite(rc);
+}
+
+int ice_cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
+{
+    cursor *c = (cursor *)base;
+    const shortcut *s = &c->shortcuts[column];
+    if (s->kind <= GENERAL)
+        return any_column(c, result, column);
+    if (s->nulls && s->nulls[c->row])
+        return SQLITE_OK;
+    uint32_t slot = s->codes ? s->codes[c->row] : c->row;
+    if (s->kind == REALS)
+        sqlite3_result_double(result, ((const double *)s->values)[slot]);
+    else if (s->kind == INTEGERS)
+        sqlite3_result_int64(result, ((const int64_t *)s->values)[slot]);
+    else
+        ice_result_text(result, ((const ice_slice *)s->values)[slot]);
+    return SQLITE_OK;
+}
+
+int ice_cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out)
+{
+    cursor *c = (cursor *)base;
+    const ice_entry *file = ice_batch_file(c->batch, c->row);
+    if (file != c->rowid_file) {
+        ice_rc rc = ice_rowid_base(&c->ctx, &c->vtab->target.handle->rowids, file, &c->rowid_base);
+        if (rc)
+            return ice_vtab_report(c->vtab, &c->ctx, rc);
+        c->rowid_file = file;
+    }
+    *out = c->rowid_base + ice_batch_position(c->batch, c->row);
+    return SQLITE_OK;
+}

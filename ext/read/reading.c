@@ -1,0 +1,146 @@
+#include "ext/read/reading.h"
+
+#include "base/alloc.h"
+
+enum { LAST_USAGE_BIT = 63 }; /* stands for its own column and all that follow */
+
+static const ice_field *field_of(const ice_vtab *vtab, const ice_view *view, uint32_t column)
+{
+    uint32_t own = vtab->declared.field_count;
+    if (column < own)
+        return ice_vtab_field(vtab, view->schema, column);
+    if (!vtab->has_lineage || column < own + ICE_HIDDEN_ROW_ID)
+        return NULL;
+    return column == own + ICE_HIDDEN_ROW_ID ? &ice_row_id_field : &ice_last_updated_field;
+}
+
+/* SQLite counts a column as used even when only a constraint that it leaves to us names it. */
+static ice_scan_column describe_column(const ice_access *access, uint32_t column, const ice_field *field)
+{
+    ice_scan_column described = { .field = field };
+    bool rechecked = false;
+    for (uint32_t i = 0; i < access->constraint_count; i++) {
+        if (access->constraints[i].column == column) {
+            described.filtered = true;
+            rechecked |= !access->constraints[i].is_exact;
+        }
+    }
+    described.lazy = !rechecked && (described.filtered || column >= LAST_USAGE_BIT);
+    return described;
+}
+
+static ice_rc make_scan(ice_ctx *ctx, const ice_vtab *vtab, const ice_access *access, ice_reading *reading)
+{
+    uint32_t total = vtab->declared.field_count + ICE_HIDDEN_COUNT, count = 0;
+    ice_scan_column *columns = ice_calloc(ctx, total, sizeof *columns);
+    reading->columns = ice_calloc(ctx, total, sizeof *reading->columns);
+    ice_rc rc = columns && reading->columns ? ICE_OK : ICE_NOMEM;
+    for (uint32_t i = 0; i < total && !rc; i++) {
+        const ice_field *field = field_of(vtab, &reading->view, i);
+        ice_scan_column column = describe_column(access, i, field);
+        reading->columns[i].index = -1;
+        if (!field || !(column.filtered || (access->columns_used >> ICE_MIN(i, LAST_USAGE_BIT) & 1)))
+            continue;
+        reading->columns[i] =
+            (ice_read_column){ (int32_t)count, ice_form_of(&field->type, vtab->target.arguments.decimal_text), field };
+        columns[count++] = column;
+    }
+    if (!rc)
+        rc = ice_scan_new(ctx, &reading->view, columns, count, &reading->scan);
+    ice_free(columns);
+    return rc;
+}
+
+bool ice_reading_shows(const ice_reading *reading, const ice_view *view)
+{
+    const ice_view *own = &reading->view;
+    return own->state == view->state && own->snapshot == view->snapshot && own->schema == view->schema &&
+           own->overlay == view->overlay;
+}
+
+ice_rc ice_reading_borrow(ice_ctx *ctx, const ice_vtab *vtab, ice_access *access, const ice_view *view,
+                          ice_reading **out)
+{
+    ice_reading *reading = access->idle;
+    access->idle = NULL;
+    if (!reading || !ice_reading_shows(reading, view)) {
+        ice_reading_free(reading);
+        reading = ice_calloc(ctx, 1, sizeof *reading);
+        if (!reading)
+            return ICE_NOMEM;
+        reading->view = *view;
+        ice_rc rc = make_scan(ctx, vtab, access, reading);
+        if (rc) {
+            ice_reading_free(reading);
+            return rc;
+        }
+    }
+    *out = reading;
+    return ICE_OK;
+}
+
+void ice_reading_return(ice_access *access, ice_reading *reading)
+{
+    ice_scan_stop(reading->scan);
+    ice_reading_free(access->idle);
+    access->idle = reading;
+}
+
+/* SQLite checks the rowid again, so an operand that is not quite an integer does no harm. */
+static ice_rc start_at_rowid(ice_ctx *ctx, const ice_vtab *vtab, ice_reading *reading, sqlite3_value *rowid)
+{
+    const ice_view *view = &reading->view;
+    int64_t position = 0;
+    ice_positions_free(&reading->rowid_position);
+    reading->rowid_position = (ice_positions){ 0 };
+    if (!ice_rowid_find(&vtab->target.handle->rowids, view->state->meta, sqlite3_value_int64(rowid),
+                        &reading->rowid_file, &position))
+        return ICE_OK;
+    ice_rc rc = ice_positions_add(ctx, &reading->rowid_position, position);
+    return rc ? rc : ice_scan_start_if_live(ctx, reading->scan, &reading->rowid_file, &reading->rowid_position);
+}
+
+ice_rc ice_reading_start(ice_ctx *ctx, const ice_vtab *vtab, const ice_access *access, ice_reading *reading,
+                         sqlite3_value **values)
+{
+    ice_scan_stop(reading->scan);
+    ice_arena_reset(&reading->filter_arena);
+    reading->filter = (ice_filter){ 0 };
+    reading->is_awake = true;
+    if (access->has_rowid)
+        return start_at_rowid(ctx, vtab, reading, values[0]);
+    ice_rc rc = ICE_OK;
+    for (uint32_t i = 0; i < access->constraint_count && !rc; i++) {
+        const ice_constraint *constraint = &access->constraints[i];
+        const ice_read_column *column = &reading->columns[constraint->column];
+        rc = ice_constraint_apply(ctx, &reading->filter_arena, constraint, column->field, column->form, values[i],
+                                  &reading->filter);
+    }
+    return rc ? rc : ice_scan_start(ctx, reading->scan, &reading->filter);
+}
+
+void ice_readings_rest(ice_vtab *vtab)
+{
+    for (size_t i = 0; i < vtab->access_count; i++) {
+        ice_reading *reading = vtab->accesses[i]->idle;
+        /* Only the last statement's are kept, and not one that holds a transaction's rows. */
+        if (reading && reading->is_awake && !reading->view.overlay) {
+            ice_scan_rest(reading->scan);
+            reading->is_awake = false;
+        } else {
+            ice_reading_free(reading);
+            vtab->accesses[i]->idle = NULL;
+        }
+    }
+}
+
+void ice_reading_free(ice_reading *reading)
+{
+    if (!reading)
+        return;
+    ice_scan_free(reading->scan);
+    ice_free(reading->columns);
+    ice_arena_free(&reading->filter_arena);
+    ice_positions_free(&reading->rowid_position);
+    ice_free(reading);
+}

@@ -1,0 +1,45 @@
+/* ext/read/reading.h: a scan made for one access and one view.
+ *
+ * SQLite opens a new cursor for each run of a correlated subquery and of a prepared statement, so a cursor only
+ * borrows its reading, and the access keeps it in between. */
+#ifndef ICE_EXT_READ_READING_H
+#define ICE_EXT_READ_READING_H
+
+#include "ext/read/access.h"
+
+/* A column of the virtual table, as the scan has it. */
+typedef struct {
+    int32_t index; /* among the scan's columns, or -1 */
+    ice_form form;
+    const ice_field *field;
+} ice_read_column;
+
+typedef struct ice_reading {
+    ice_view view;
+    ice_scan *scan;
+    ice_read_column *columns; /* by the virtual table's, hidden ones included */
+    bool is_awake;            /* started since it last rested */
+
+    ice_filter filter;
+    ice_arena filter_arena;
+    ice_entry rowid_file;
+    ice_positions rowid_position;
+} ice_reading;
+
+/* The access's idle reading if it is of this view, else a new one. */
+ICE_CHECKED ice_rc ice_reading_borrow(ice_ctx *ctx, const ice_vtab *vtab, ice_access *access, const ice_view *view,
+                                      ice_reading **out);
+void ice_reading_return(ice_access *access, ice_reading *reading);
+
+bool ice_reading_shows(const ice_reading *reading, const ice_view *view);
+
+/* `values` are xFilter's, from after the versions. */
+ICE_CHECKED ice_rc ice_reading_start(ice_ctx *ctx, const ice_vtab *vtab, const ice_access *access, ice_reading *reading,
+                                     sqlite3_value **values);
+
+/* Once the table's last cursor has closed: leaves no file open, no thread running and no old version held. */
+void ice_readings_rest(ice_vtab *vtab);
+
+void ice_reading_free(ice_reading *reading);
+
+#endif

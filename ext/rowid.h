@@ -1,0 +1,24 @@
+/* ext/rowid.h: rowids. One is a number given to a data file when it is first seen, and a position in that file. */
+#ifndef ICE_EXT_ROWID_H
+#define ICE_EXT_ROWID_H
+
+#include "base/map.h"
+#include "manifest/entry.h"
+
+/* Starts as { 0 }. */
+typedef struct {
+    ice_map files; /* by path and sequence number; the value is the remembered file */
+    ice_arena arena;
+    ice_buf key;
+} ice_rowids;
+
+/* The rowid of the file's position 0; add the position. */
+ICE_CHECKED ice_rc ice_rowid_base(ice_ctx *ctx, ice_rowids *rowids, const ice_entry *file, int64_t *out);
+
+/* The file, with its spec taken from `meta`, and the position. False when the rowid was never given out. The file may
+ * have left the table since. */
+bool ice_rowid_find(const ice_rowids *rowids, const ice_meta *meta, int64_t rowid, ice_entry *file, int64_t *position);
+
+void ice_rowids_free(ice_rowids *rowids);
+
+#endif

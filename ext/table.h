@@ -1,0 +1,50 @@
+/* ext/table.h: the `iceberg` module: a virtual table and its declared columns. */
+#ifndef ICE_EXT_TABLE_H
+#define ICE_EXT_TABLE_H
+
+#include "ext/locate.h"
+#include "ext/values.h"
+
+/* Declared after the table's own columns, in this order. The call form fills the first two. */
+typedef enum {
+    ICE_HIDDEN_VERSION,
+    ICE_HIDDEN_TO_VERSION,
+    ICE_HIDDEN_FILE,
+    ICE_HIDDEN_POS,
+    ICE_HIDDEN_SPEC_ID,
+    ICE_HIDDEN_PARTITION,
+    ICE_HIDDEN_CHANGE_TYPE,
+    ICE_HIDDEN_COMMIT_SNAPSHOT_ID,
+    ICE_HIDDEN_CHANGE_ORDINAL,
+    ICE_HIDDEN_ROW_ID, /* these two only from v3 on */
+    ICE_HIDDEN_LAST_UPDATED,
+    ICE_HIDDEN_COUNT
+} ice_hidden_column;
+
+struct ice_vtab {
+    sqlite3_vtab base;
+    ice_connection *connection;
+    ice_target target;
+    ice_type declared; /* a struct of the columns as they were when declared, in the target's arena */
+    bool has_lineage;
+    bool is_utf8;            /* the database's encoding, which decides the order of text */
+    const char *unreachable; /* why the table could not be opened, so that it can only be dropped; else NULL */
+
+    struct ice_access **accesses; /* the plans that xBestIndex has offered, by idxNum */
+    size_t access_count, access_capacity;
+    size_t cursors;
+};
+
+int ice_register_table_module(ice_connection *connection);
+
+/* A declared column as `schema` has it. Columns follow their field ids, so one that has been promoted since has its
+ * new type, and one that has been dropped keeps its old. */
+const ice_field *ice_vtab_field(const ice_vtab *vtab, const ice_schema *schema, uint32_t column);
+
+/* Sets the table's error message, if `rc` is a failure, and returns the SQLite code. */
+int ice_vtab_report(ice_vtab *vtab, const ice_ctx *ctx, ice_rc rc);
+
+/* Fails if the table could not be opened. */
+ICE_CHECKED ice_rc ice_vtab_check_open(ice_ctx *ctx, const ice_vtab *vtab);
+
+#endif

@@ -1,0 +1,10 @@
+/* ext/transaction_id.h: tells one explicit transaction of the host from the next. */
+#ifndef ICE_EXT_TRANSACTION_ID_H
+#define ICE_EXT_TRANSACTION_ID_H
+
+#include "ext/connection.h"
+
+/* 0 outside an explicit transaction; otherwise a number that lasts until its COMMIT or ROLLBACK. */
+uint64_t ice_transaction_id(ice_connection *connection);
+
+#endif
