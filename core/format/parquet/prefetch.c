@@ -79,22 +79,31 @@ static void wish_dictionary(ice_ctx *ctx, wish_list *list, const ice_pq_leaf *le
         wish(ctx, list, ice_pq_chunk_dictionary_bytes(chunk));
 }
 
-static void wish_pages(ice_ctx *ctx, wish_list *list, const ice_pq_leaf *leaf, int64_t group_first,
+/* Neighbours make one range, which tells the file that they will be read one after the other. */
+static void wish_page(ice_ctx *ctx, wish_list *list, ice_byte_range *run, ice_byte_range page)
+{
+    if (page.offset == run->offset + run->len) {
+        run->len += page.len;
+        return;
+    }
+    wish(ctx, list, *run);
+    *run = page;
+}
+
+static void wish_pages(ice_ctx *ctx, wish_list *list, const ice_pq_chunk *chunk, int64_t group_first,
                        const ice_row_range *ranges, size_t count)
 {
-    const ice_pq_chunk *chunk = &leaf->chunk;
     const ice_pq_offset_index *index = chunk->offsets;
-    size_t page = 0;
+    const ice_pq_place *page = index->pages, *end = page + index->count;
+    ice_byte_range run = { 0 };
     for (const ice_row_range *range = ranges; range < ranges + count; range++) {
         int64_t first = range->first - group_first;
-        size_t found = ice_pq_place_find(index->pages, index->count, first);
-        for (page = ICE_MAX(page, found); page < index->count && index->pages[page].first_row < first + range->count;
-             page++) {
-            ice_byte_range bytes = index->pages[page].bytes;
-            if (!is_in_cache(ctx, list->input, ice_pq_chunk_page_key(chunk, bytes.offset)))
-                wish(ctx, list, bytes);
-        }
+        const ice_pq_place *found = index->pages + ice_pq_place_find(index->pages, index->count, first);
+        for (page = ICE_MAX(page, found); page < end && page->first_row < first + range->count; page++)
+            if (!is_in_cache(ctx, list->input, ice_pq_chunk_page_key(chunk, page->bytes.offset)))
+                wish_page(ctx, list, &run, page->bytes);
     }
+    wish(ctx, list, run);
 }
 
 ice_rc ice_pq_prefetch_rows(ice_ctx *ctx, ice_pq_input *input, ice_pq_column *columns, uint32_t count,
@@ -112,7 +121,7 @@ ice_rc ice_pq_prefetch_rows(ice_ctx *ctx, ice_pq_input *input, ice_pq_column *co
                 wish_chunk(ctx, &list, &leaf->chunk);
             } else {
                 wish_dictionary(ctx, &list, leaf, ranges->first - group.first);
-                wish_pages(ctx, &list, leaf, group.first, ranges, range_count);
+                wish_pages(ctx, &list, &leaf->chunk, group.first, ranges, range_count);
             }
         }
     }
