@@ -16,7 +16,7 @@ typedef struct {
     ice_ctx *ctx;
     ice_arena *arena;
     int version;
-    const ice_spec *spec;
+    ice_spec spec; /* without fields for a list */
 } type_maker;
 
 static ice_rc struct_of_cells(const type_maker *maker, const ice_cell *cells, ice_type *out);
@@ -35,9 +35,9 @@ static ice_field required_field(int32_t id, const char *name, ice_type_id type)
 
 static ice_rc partition_type(const type_maker *maker, ice_type *out)
 {
-    ice_rc rc = nested_type(maker, ICE_STRUCT, maker->spec->field_count, out);
+    ice_rc rc = nested_type(maker, ICE_STRUCT, maker->spec.field_count, out);
     for (uint32_t i = 0; !rc && i < out->field_count; i++) {
-        const ice_partition_field *field = &maker->spec->fields[i];
+        const ice_partition_field *field = &maker->spec.fields[i];
         if (ice_partition_is_opaque(field))
             return ice_fail(maker->ctx, ICE_UNSUPPORTED,
                             "partition field %s cannot be written: its transform or its source column is unknown",
@@ -242,7 +242,7 @@ ice_rc ice_manifest_output_open(ice_ctx *ctx, const ice_state *state, const char
     };
     output->version = state->meta->format_version;
     output->cells = spec ? ice_entry_cells : ice_list_cells;
-    const type_maker maker = { ctx, &output->arena, output->version, spec };
+    const type_maker maker = { ctx, &output->arena, output->version, spec ? *spec : (ice_spec){ 0 } };
     const char *path = ice_state_resolve(ctx, state, &output->arena, recorded_path);
     ice_rc rc = path ? struct_of_cells(&maker, output->cells, &output->type) : ICE_NOMEM;
     if (!rc)

@@ -137,7 +137,7 @@ ice_rc ice_manifest_open(ice_ctx *ctx, const ice_state *state, const ice_manifes
     if (!rc)
         rc = prepare(ctx, reader, projection);
     if (rc) {
-        rc = ice_manifest_source_blame(ctx, &reader->source, rc);
+        (void)ice_manifest_source_blame(ctx, &reader->source, rc);
         ice_manifest_close(reader);
         return rc;
     }

@@ -135,7 +135,7 @@ void avro_test_damage(const char *path, ice_rc (*read)(void *argument), void *ar
     }
     for (int round = 0; round < FLIPS; round++) {
         /* Most rounds aim at the records, which a long header would otherwise crowd out. */
-        size_t span = round % 3 ? whole.len / 8 : whole.len, at = whole.len - 1 - test_random() % span;
+        size_t span = ICE_MAX(round % 3 ? whole.len / 8 : whole.len, 1), at = whole.len - 1 - test_random() % span;
         uint8_t was = bytes[at];
         bytes[at] = (uint8_t)(round % 2 ? test_random() : was ^ 1u << test_random() % 8);
         avro_test_store(path, whole);
