@@ -1,0 +1,13 @@
+# The Tcl suite: each test/sql/NAME.test is a program. `make sql T='read pushdown'` runs only those.
+
+TCLSH ?= tclsh
+SQL_RUNS := $(addprefix sql-,$(or $(T),$(patsubst test/sql/%.test,%,$(wildcard test/sql/*.test))))
+
+.PHONY: sql $(SQL_RUNS)
+test: sql
+sql: $(SQL_RUNS)
+
+$(SQL_RUNS): sql-%: all
+	@ICEBERG_EXTENSION=$(BUILD)/iceberg.so LC_ALL=C.UTF-8 $(HOST_ENV) $(TCLSH) test/sql/$*.test >$(BUILD)/$*.log 2>&1 || \
+		{ cat $(BUILD)/$*.log; exit 1; }
+	@printf '  %-7s %s.test: %s\n' TEST $* "$$(tail -n 1 $(BUILD)/$*.log)"

@@ -1,0 +1,90 @@
+# What every SQL test file sources. Each file is a program of its own: tclsh test/sql/NAME.test
+# ICEBERG_EXTENSION names the library, if it is not build/iceberg.so.
+
+package require tcltest 2.5
+package require sqlite3
+namespace import tcltest::test
+
+set root [file normalize [file join [file dirname [info script]] .. ..]]
+set extension [file normalize [expr {
+    [info exists env(ICEBERG_EXTENSION)] ? $env(ICEBERG_EXTENSION) : [file join $root build iceberg.so]}]]
+set scratch [exec mktemp -d -t iceberg-sql-XXXXXX]
+set scratch_count 0
+
+encoding system utf-8
+tcltest::configure -tmpdir $scratch {*}$argv
+
+# Opens a connection with the extension loaded, as a command of that name. NULL reads as the word NULL.
+proc connect {{name db} {file :memory:}} {
+    catch {$name close}
+    sqlite3 $name $file
+    $name nullvalue NULL
+    $name enable_load_extension 1
+    $name eval {SELECT load_extension($::extension)}
+    return $name
+}
+
+# A path that nothing has yet.
+proc scratch {{name table}} {
+    set folder [file join $::scratch [incr ::scratch_count]]
+    file mkdir $folder
+    return [file join $folder $name]
+}
+
+proc fixture {name} {
+    return [file join $::root test fixtures tables $name]
+}
+
+proc copy_fixture {name} {
+    set copy [scratch $name]
+    file copy [fixture $name] $copy
+    return $copy
+}
+
+proc quote {text} {
+    return '[string map {' ''} $text]'
+}
+
+# open_table t $location ?argument ...?
+proc open_table {name location args} {
+    db eval "CREATE VIRTUAL TABLE $name USING iceberg([join [list [quote $location] {*}$args] ,])"
+}
+
+# A new connection `db` on which a fixture is the table t.
+proc open_fixture {name args} {
+    connect
+    open_table t [fixture $name] {*}$args
+}
+
+# Figures of the last scan, by name.
+proc scan_stats {args} {
+    lmap name $args {db onecolumn {SELECT iceberg_scan_stats() ->> $name}}
+}
+
+proc read_file {path} {
+    set channel [open $path rb]
+    try {return [read $channel]} finally {close $channel}
+}
+
+proc write_file {path bytes} {
+    set channel [open $path wb]
+    try {puts -nonewline $channel $bytes} finally {close $channel}
+}
+
+proc random_int {count} {
+    expr {int(rand() * $count)}
+}
+
+proc random_item {list} {
+    lindex $list [random_int [llength $list]]
+}
+
+# Ends a test file.
+proc finish {} {
+    set passed $::tcltest::numTests(Passed)
+    set failed $::tcltest::numTests(Failed)
+    catch {db close}
+    file delete -force $::scratch
+    puts "$passed passed, $failed failed"
+    exit [expr {$failed > 0 || $passed == 0}]
+}
