@@ -9,15 +9,12 @@
 typedef struct {
     const ice_avro_batch *batch;
     const ice_avro_column *column;
+    ice_slice records; /* these two are copies, which stores to the arrays cannot be thought to change */
+    ice_avro_member member;
     const uint32_t *offsets;
     uint32_t count;
     uint8_t *nulls;
 } rows;
-
-static inline ice_cursor cursor_at(const ice_avro_batch *batch, uint32_t offset)
-{
-    return (ice_cursor){ batch->records.ptr + offset, batch->records.ptr + batch->records.len, false };
-}
 
 static inline uint32_t offset_of(const ice_avro_batch *batch, const ice_cursor *in)
 {
@@ -25,11 +22,11 @@ static inline uint32_t offset_of(const ice_avro_batch *batch, const ice_cursor *
 }
 
 /* Sets the cursor at the row's value, or returns false for a null. */
-static inline bool enter_row(const rows *r, uint32_t row, ice_cursor *in)
+static inline __attribute__((always_inline)) bool enter_row(const rows *r, uint32_t row, ice_cursor *in)
 {
     bool below_null = r->offsets[row] == BELOW_NULL;
-    *in = cursor_at(r->batch, below_null ? 0 : r->offsets[row]);
-    bool present = !below_null && ice_avro_enter(in, r->column->member);
+    *in = (ice_cursor){ r->records.ptr + (below_null ? 0 : r->offsets[row]), r->records.ptr + r->records.len, false };
+    bool present = !below_null && ice_avro_enter(in, &r->member);
     r->nulls[row] = !present;
     return present;
 }
@@ -39,9 +36,9 @@ static void *new_array(const ice_avro_batch *batch, size_t count, size_t size)
     return ice_arena_alloc(batch->ctx, batch->arena, count, size);
 }
 
-static ice_rc bad_value(const rows *r)
+static ice_rc bad_value(const ice_avro_batch *batch, const ice_avro_column *column)
 {
-    return ice_fail(r->batch->ctx, ICE_CORRUPT, "a value is not a valid %s", ice_types[r->column->field->type.id].name);
+    return ice_fail(batch->ctx, ICE_CORRUPT, "a value is not a valid %s", ice_types[column->field->type.id].name);
 }
 
 static ice_rc read_integers(rows r, int64_t *values)
@@ -53,7 +50,7 @@ static ice_rc read_integers(rows r, int64_t *values)
         values[row] = enter_row(&r, row, &in) ? ice_avro_integer(&in, &how) : 0;
         failed |= in.failed;
     }
-    return failed ? bad_value(&r) : ICE_OK;
+    return failed ? bad_value(r.batch, r.column) : ICE_OK;
 }
 
 static ice_rc read_reals(rows r, double *values)
@@ -72,7 +69,7 @@ static ice_rc read_decimals(rows r, ice_i128 *values)
         ice_cursor in;
         values[row] = enter_row(&r, row, &in) ? ice_avro_value(&in, &r.column->conversion, NULL).d : 0;
         if (in.failed)
-            return bad_value(&r);
+            return bad_value(r.batch, r.column);
     }
     return ICE_OK;
 }
@@ -109,7 +106,7 @@ static ice_rc read_strings(rows r, ice_slice *values)
         else
             values[row] = ice_avro_value(&in, how, scratch + row * scratch_width).s;
         if (in.failed)
-            return bad_value(&r);
+            return bad_value(r.batch, r.column);
         total += values[row].len;
     }
     if (total > 2 * ICE_MAX_BLOCK_BYTES) /* only an enum's symbols can outgrow the records */
@@ -131,7 +128,7 @@ static ice_rc read_variants(rows r, ice_slice *values)
             if (ice_avro_enter(&in, &members[i]))
                 halves[i ^ swapped] = ice_avro_bytes(&in);
         if (!halves[0].len || !halves[1].len)
-            return bad_value(&r);
+            return bad_value(r.batch, r.column);
         uint8_t *whole = new_array(r.batch, halves[0].len + halves[1].len, 1);
         if (!whole)
             return ICE_NOMEM;
@@ -249,11 +246,11 @@ static ice_rc read_lists(rows r, ice_vector *out)
             for (; count && item < p.count; count--)
                 find_parts(r.batch, &in, !pairs || ice_avro_enter(&in, array->members), item++, &p);
         if (in.failed) /* a run that states its size was stepped over, not walked */
-            return bad_value(&r);
+            return bad_value(r.batch, r.column);
         ends[row + 1] = item;
     }
     if (item != p.count)
-        return bad_value(&r);
+        return bad_value(r.batch, r.column);
     out->offsets = ends;
     return read_children(&r, &p, out);
 }
@@ -267,7 +264,7 @@ ice_rc ice_avro_column_read(const ice_avro_batch *batch, const ice_avro_column *
     if (column->member->type->kind == ICE_AVRO_NULL || type->id == ICE_UNKNOWN)
         return ice_vector_constant(batch->ctx, batch->arena, type, &ICE_NULL_VALUE, count, out);
 
-    rows r = { batch, column, offsets, count, new_array(batch, count, 1) };
+    rows r = { batch, column, batch->records, *column->member, offsets, count, new_array(batch, count, 1) };
     if (!r.nulls)
         return ICE_NOMEM;
     *out = (ice_vector){ .type = type, .count = count };

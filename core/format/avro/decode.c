@@ -91,21 +91,15 @@ void ice_avro_skip(ice_cursor *in, const ice_avro_node *node)
 {
     const ice_avro_member *branch = NULL;
     switch (node->kind) {
-    case ICE_AVRO_BOOLEAN:
-        (void)ice_cursor_u8(in);
-        break;
-    case ICE_AVRO_FLOAT:
-        (void)ice_cursor_u32(in);
-        break;
-    case ICE_AVRO_DOUBLE:
-        (void)ice_cursor_u64(in);
-        break;
     case ICE_AVRO_BYTES:
     case ICE_AVRO_STRING:
         (void)ice_avro_bytes(in);
         break;
+    case ICE_AVRO_BOOLEAN:
+    case ICE_AVRO_FLOAT:
+    case ICE_AVRO_DOUBLE:
     case ICE_AVRO_FIXED:
-        (void)ice_cursor_take(in, node->size);
+        (void)ice_cursor_take(in, node->width);
         break;
     case ICE_AVRO_RECORD:
         for (uint32_t i = 0; i < node->member_count && !node->empty; i++)
@@ -171,9 +165,9 @@ static bool converts(const ice_avro_node *node, const ice_type *type)
         return (kind == ICE_AVRO_FIXED || kind == ICE_AVRO_BYTES) &&
                (!ice_avro_is_logical(node, "decimal") || node->scale == type->scale);
     case ICE_UUID:
-        return kind == ICE_AVRO_STRING || (kind == ICE_AVRO_FIXED && node->size == ICE_AVRO_UUID_BYTES);
+        return kind == ICE_AVRO_STRING || (kind == ICE_AVRO_FIXED && node->width == ICE_AVRO_UUID_BYTES);
     case ICE_FIXED:
-        return kind == ICE_AVRO_BYTES || (kind == ICE_AVRO_FIXED && node->size == type->length);
+        return kind == ICE_AVRO_BYTES || (kind == ICE_AVRO_FIXED && node->width == type->length);
     case ICE_STRING:
         return kind == ICE_AVRO_STRING || kind == ICE_AVRO_BYTES || kind == ICE_AVRO_ENUM;
     case ICE_BINARY:
@@ -225,7 +219,7 @@ static bool uuid_from_text(ice_slice text, uint8_t out[ICE_AVRO_UUID_BYTES])
 static ice_slice read_bytes(ice_cursor *in, const ice_avro_conversion *how, uint8_t scratch[ICE_AVRO_UUID_BYTES])
 {
     if (how->node->kind == ICE_AVRO_FIXED)
-        return ice_cursor_take(in, how->node->size);
+        return ice_cursor_take(in, how->node->width);
     if (how->node->kind == ICE_AVRO_ENUM) {
         const ice_avro_member *symbol = choose_member(in, how->node);
         return ice_slice_text(symbol ? symbol->name : "");

@@ -6,6 +6,36 @@
 #include "format/avro/schema.h"
 #include "type/value.h"
 
+#define ICE_AVRO_TOP_BITS UINT64_C(0x8080808080808080)
+
+/* Steps over a varint of at most eight bytes without a branch for each, and gives those bytes. False, with the cursor
+ * unmoved, for a longer one and near the end. */
+static inline bool ice_avro_short_varint(ice_cursor *in, uint64_t *bytes)
+{
+    if (ice_cursor_left(in) < sizeof *bytes)
+        return false;
+    memcpy(bytes, in->at, sizeof *bytes);
+    uint64_t ends = ~*bytes & ICE_AVRO_TOP_BITS;
+    if (!ends)
+        return false;
+    in->at += __builtin_ctzll(ends) / 8 + 1;
+    *bytes &= ends ^ (ends - 1);
+    return true;
+}
+
+/* Best for numbers of any size. */
+static inline int64_t ice_avro_wide_long(ice_cursor *in)
+{
+    uint64_t bits = 0;
+    if (!ice_avro_short_varint(in, &bits))
+        return ice_cursor_zigzag(in);
+    bits = (bits & UINT64_C(0x007f007f007f007f)) | (bits & UINT64_C(0x7f007f007f007f00)) >> 1;
+    bits = (bits & UINT64_C(0x00003fff00003fff)) | (bits & UINT64_C(0x3fff00003fff0000)) >> 2;
+    bits = (bits & UINT64_C(0x000000000fffffff)) | (bits & UINT64_C(0x0fffffff00000000)) >> 4;
+    return (int64_t)((bits >> 1) ^ (0 - (bits & 1)));
+}
+
+/* Best for numbers that are mostly small: tags, lengths, ids. */
 static inline int64_t ice_avro_long(ice_cursor *in)
 {
     if (in->at < in->end && *in->at < 0x80) {
@@ -21,12 +51,12 @@ static inline ice_slice ice_avro_bytes(ice_cursor *in)
 }
 
 /* Reads the member's union tag, if it has one. True when a value of `member->type` follows, false for a null. */
-static inline bool ice_avro_enter(ice_cursor *in, const ice_avro_member *member)
+static inline __attribute__((always_inline)) bool ice_avro_enter(ice_cursor *in, const ice_avro_member *member)
 {
     if (member->value_branch != ICE_AVRO_NO_BRANCH) {
-        int64_t branch = ice_avro_long(in);
-        if (branch != member->value_branch) {
-            if (branch < 0 || branch != member->null_branch)
+        int tag = ice_cursor_u8(in); /* the zigzag form of branch 0 or 1 */
+        if (tag != 2 * member->value_branch) {
+            if (tag != 2 * member->null_branch)
                 ice_cursor_fail(in);
             return false;
         }
@@ -43,14 +73,21 @@ void ice_avro_skip(ice_cursor *in, const ice_avro_node *node);
 /* Skips the `count` items of a run. */
 void ice_avro_skip_items(ice_cursor *in, const ice_avro_member *item, uint64_t count);
 
-static inline void ice_avro_skip_member(ice_cursor *in, const ice_avro_member *member)
+static inline __attribute__((always_inline)) void ice_avro_skip_member(ice_cursor *in, const ice_avro_member *member)
 {
     if (!ice_avro_enter(in, member))
         return;
-    if (member->type->varints == 1)
-        (void)ice_cursor_varint(in);
-    else
-        ice_avro_skip(in, member->type);
+    uint64_t bytes = 0;
+    ice_avro_kind kind = member->type->kind;
+    if (member->type->width) {
+        (void)ice_cursor_take(in, member->type->width);
+    } else if (kind == ICE_AVRO_STRING) {
+        (void)ice_avro_bytes(in);
+    } else if (member->type->varints != 1 || !ice_avro_short_varint(in, &bytes)) {
+        ice_cursor copy = *in; /* so that the caller's can stay in registers */
+        ice_avro_skip(&copy, member->type);
+        *in = copy;
+    }
 }
 
 /* How a primitive Avro type becomes a value of an Iceberg type. */
@@ -70,7 +107,7 @@ ice_rc ice_avro_mismatch(ice_ctx *ctx, const ice_avro_node *node, const ice_type
 /* For a type whose storage is ICE_I64. */
 static inline int64_t ice_avro_integer(ice_cursor *in, const ice_avro_conversion *how)
 {
-    int64_t value = how->node->kind == ICE_AVRO_BOOLEAN ? ice_cursor_u8(in) : ice_cursor_zigzag(in);
+    int64_t value = how->node->kind == ICE_AVRO_BOOLEAN ? ice_cursor_u8(in) : ice_avro_wide_long(in);
     if (__builtin_mul_overflow(value, how->factor, &value) || value < how->min || value > how->max)
         ice_cursor_fail(in);
     return value;

@@ -4,7 +4,7 @@
 #include "format/avro/column.h"
 #include "format/avro/input.h"
 
-enum { WINDOW_BYTES = 1 << 20 }; /* a window takes no further row once it is this large */
+enum { WINDOW_BYTES = 128 << 10 }; /* a window ends at this size, so that its records stay in the processor's cache */
 
 typedef struct {
     ice_reader base;
@@ -53,12 +53,12 @@ static ice_cursor unwalked(const avro_reader *reader)
     return ice_cursor_over(ice_slice_of(reader->records.ptr + reader->at, reader->records.len - reader->at));
 }
 
-static ice_rc walked(ice_ctx *ctx, avro_reader *reader, const ice_cursor *in, int64_t rows)
+static ice_rc walked(ice_ctx *ctx, avro_reader *reader, ice_cursor in, int64_t rows)
 {
-    reader->at = (size_t)(in->at - reader->records.ptr);
+    reader->at = (size_t)(in.at - reader->records.ptr);
     reader->position += rows;
     reader->block_rows -= rows;
-    return ice_avro_record_check(ctx, in, reader->block_rows);
+    return ice_avro_record_check(ctx, &in, reader->block_rows);
 }
 
 static ice_rc seek(ice_ctx *ctx, avro_reader *reader, int64_t first)
@@ -78,7 +78,7 @@ static ice_rc seek(ice_ctx *ctx, avro_reader *reader, int64_t first)
     ice_cursor in = unwalked(reader);
     const ice_avro_member row = { .type = reader->input.schema->root, .value_branch = ICE_AVRO_NO_BRANCH };
     ice_avro_skip_items(&in, &row, (uint64_t)(first - reader->position));
-    return walked(ctx, reader, &in, first - reader->position);
+    return walked(ctx, reader, in, first - reader->position);
 }
 
 /* Drops the walked bytes, once that costs no more than walking them did. */
@@ -109,7 +109,7 @@ static ice_rc walk_rows(ice_ctx *ctx, avro_reader *reader, uint32_t wanted, size
     }
     uint32_t added = row - *count;
     *count = row;
-    return walked(ctx, reader, &in, added);
+    return walked(ctx, reader, in, added);
 }
 
 static ice_rc fill_window(ice_ctx *ctx, avro_reader *reader, uint32_t wanted, uint32_t *count)

@@ -54,6 +54,9 @@ static ice_avro_node *new_node(parser *p, ice_avro_kind kind)
     ice_avro_node *node = ice_arena_alloc(p->ctx, p->arena, 1, sizeof *node);
     if (node) {
         *node = (ice_avro_node){ .kind = kind, .logical = "", .depth = 1, .weight = 1 };
+        node->width = kind == ICE_AVRO_DOUBLE  ? sizeof(double)
+                      : kind == ICE_AVRO_FLOAT ? sizeof(float)
+                                               : kind == ICE_AVRO_BOOLEAN;
         node->empty = kind == ICE_AVRO_NULL;
         node->varints = kind == ICE_AVRO_INT || kind == ICE_AVRO_LONG || kind == ICE_AVRO_ENUM;
     }
@@ -135,7 +138,7 @@ static ice_rc parse_fixed(parser *p, const json_t *json, ice_avro_node *node)
     int64_t size = number_of(json, "size");
     if (size < 0 || size > (int64_t)ICE_MAX_VALUE_BYTES)
         return ice_fail(p->ctx, ICE_CORRUPT, "a fixed type has no valid size");
-    node->size = (uint32_t)size;
+    node->width = (uint32_t)size;
     node->empty = !size;
     return ICE_OK;
 }

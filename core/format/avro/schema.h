@@ -41,7 +41,7 @@ struct ice_avro_node {
     ice_avro_kind kind;
     const char *logical; /* "" when there is none */
     int64_t scale;       /* of a decimal */
-    uint32_t size;       /* of a fixed */
+    uint32_t width;      /* the bytes of a boolean, float, double or fixed; otherwise 0 */
 
     /* A record's fields, a union's branches, an enum's symbols (names only), or the one element of an array. A map is
      * encoded just like an array of key-value records, so that is its one member. */
