@@ -16,6 +16,7 @@ struct ice_handle {
     uint64_t transaction_id; /* that keeps it so in between, or 0 */
     ice_rowids rowids;
     ice_last_scan last_scan;
+    struct ice_enlistment *enlistments; /* one for each branch that the open transaction writes to */
 };
 
 /* A reference to the connection's handle for this table. Takes `table` over, even on failure. */

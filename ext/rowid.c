@@ -36,9 +36,8 @@ ice_rc ice_rowid_base(ice_ctx *ctx, ice_rowids *rowids, const ice_entry *file, i
         rc = remember(ctx, rowids, file, slot);
     if (rc)
         return rc;
-    /* Uncommitted rows grow in number, and a file gets its row ids with the first commit after an upgrade to v3. */
+    /* A file gets its row ids with the first commit after an upgrade to v3. */
     known_file *known = slot->value;
-    known->entry.rows = file->rows;
     known->entry.first_row_id = file->first_row_id;
     *out = (int64_t)(slot - rowids->files.entries) * MOST_POSITIONS + 1;
     return ICE_OK;
@@ -54,7 +53,7 @@ bool ice_rowid_find(const ice_rowids *rowids, const ice_meta *meta, int64_t rowi
     *file = known->entry;
     file->spec = known->spec_id == ICE_ABSENT ? NULL : ice_meta_spec(meta, known->spec_id);
     *position = (rowid - 1) % MOST_POSITIONS;
-    return *position < file->rows && (file->spec || known->spec_id == ICE_ABSENT);
+    return file->spec ? *position < file->rows : known->spec_id == ICE_ABSENT;
 }
 
 void ice_rowids_free(ice_rowids *rowids)

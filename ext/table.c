@@ -5,6 +5,8 @@
 #include "ext/companions.h"
 #include "ext/read/access.h"
 #include "ext/read/cursor.h"
+#include "ext/write/enlistment.h"
+#include "ext/write/update.h"
 
 enum { SCHEMA_ARGUMENT = 1, NAME_ARGUMENT = 2, FIRST_USER_ARGUMENT = 3 };
 
@@ -63,6 +65,8 @@ static ice_rc declare(ice_ctx *ctx, const ice_vtab *vtab)
     char *text = sqlite3_str_finish(sql);
     if (!rc)
         rc = ice_from_sqlite(ctx, db, text ? sqlite3_declare_vtab(db, text) : SQLITE_NOMEM);
+    if (!rc)
+        rc = ice_from_sqlite(ctx, db, sqlite3_vtab_config(db, SQLITE_VTAB_CONSTRAINT_SUPPORT, 1));
     sqlite3_free(text);
     ice_map_free(&taken);
     return rc;
@@ -119,6 +123,8 @@ static int disconnect(sqlite3_vtab *base)
     ice_connection *connection = vtab->connection;
     if (connection->last_planned == vtab)
         connection->last_planned = NULL;
+    ice_enlistment_end(base);
+    ice_row_plan_free(vtab->row_plan);
     ice_accesses_free(vtab);
     ice_target_close(&vtab->target);
     sqlite3_free(base->zErrMsg);
@@ -181,6 +187,9 @@ static int connect(sqlite3 *db, void *module, int count, const char *const *argu
 static int destroy(sqlite3_vtab *base)
 {
     ice_vtab *vtab = (ice_vtab *)base;
+    /* A dropped table hears no more of the transaction, so its changes could be neither committed nor rolled back. */
+    if (vtab->target.handle && ice_handle_has_changes(vtab->target.handle))
+        return SQLITE_LOCKED;
     ice_ctx ctx;
     ice_ctx_init(&ctx, vtab->connection->env);
     ice_rc rc = ice_companions_drop(&ctx, vtab->connection->db, vtab->target.schema, vtab->target.name);
@@ -214,6 +223,14 @@ int ice_register_table_module(ice_connection *connection)
         .xEof = ice_cursor_eof,
         .xColumn = ice_cursor_column,
         .xRowid = ice_cursor_rowid,
+        .xUpdate = ice_update,
+        .xBegin = ice_enlistment_begin,
+        .xSync = ice_enlistment_sync,
+        .xCommit = ice_enlistment_end,
+        .xRollback = ice_enlistment_end,
+        .xSavepoint = ice_enlistment_savepoint,
+        .xRelease = ice_enlistment_release,
+        .xRollbackTo = ice_enlistment_rollback_to,
     };
     return ice_register_module(connection, "iceberg", &module);
 }

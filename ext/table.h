@@ -33,6 +33,9 @@ struct ice_vtab {
     struct ice_access **accesses; /* the plans that xBestIndex has offered, by idxNum */
     size_t access_count, access_capacity;
     size_t cursors;
+
+    struct ice_enlistment *enlistment; /* while it takes part in the host's transaction */
+    struct ice_row_plan *row_plan;
 };
 
 int ice_register_table_module(ice_connection *connection);

@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "base/platform.h"
 #include "scan/scan.h"
-#include "txn/key_table.h"
+#include "txn/key_index.h"
 #include "txn/overlay.h"
 
 #include <xxhash.h>
@@ -24,8 +24,8 @@ struct ice_keys {
     uint32_t column_count;
     uint32_t *column_of; /* by leaf */
 
-    ice_key_table inserted; /* by position; the tag says whether the key is claimed */
-    ice_key_table existing; /* the tag indexes `files` */
+    ice_key_index inserted; /* by position; the tag says whether the key is claimed */
+    ice_key_index existing; /* the tag indexes `files` */
     ice_map files;          /* by path; each value is an entry */
     ice_scan *scan;
     int64_t probes, index_cost;
@@ -121,8 +121,8 @@ void ice_keys_free(ice_keys *keys)
     if (!keys)
         return;
     ice_scan_free(keys->scan);
-    ice_key_table_free(&keys->inserted);
-    ice_key_table_free(&keys->existing);
+    ice_key_index_free(&keys->inserted);
+    ice_key_index_free(&keys->existing);
     ice_map_free(&keys->files);
     ice_free(keys->found);
     ice_buf_free(&keys->bytes);
@@ -175,11 +175,11 @@ static ice_rc intern_file(ice_ctx *ctx, ice_keys *keys, const ice_entry *file, u
 
 static ice_rc index_row(ice_ctx *ctx, ice_keys *keys, ice_key key, const ice_batch *batch, uint32_t row)
 {
-    ice_key_table *table = &keys->existing;
-    bool same_file = row > 0 && table->count && ice_batch_file(batch, row) == ice_batch_file(batch, row - 1);
-    uint32_t file = same_file ? table->rows[table->count - 1].tag : 0;
+    ice_key_index *index = &keys->existing;
+    bool same_file = row > 0 && index->count && ice_batch_file(batch, row) == ice_batch_file(batch, row - 1);
+    uint32_t file = same_file ? index->rows[index->count - 1].tag : 0;
     ice_rc rc = same_file ? ICE_OK : intern_file(ctx, keys, ice_batch_file(batch, row), &file);
-    return rc ? rc : ice_key_table_add(ctx, table, key, ice_batch_position(batch, row), file);
+    return rc ? rc : ice_key_index_add(ctx, index, key, ice_batch_position(batch, row), file);
 }
 
 /* Puts into `existing` at least the committed rows that have the key. */
@@ -197,7 +197,7 @@ static ice_rc load_existing(ice_ctx *ctx, ice_keys *keys)
         if (usable && keys->leaves[i].depth == 1)
             rc = ice_filter_and(ctx, &keys->scratch, &filter, field, &range, 1, false);
     }
-    ice_key_table_truncate(&keys->existing, 0);
+    ice_key_index_truncate(&keys->existing, 0);
     if (!rc)
         rc = ice_scan_start(ctx, keys->scan, &filter);
     if (!rc)
@@ -225,13 +225,13 @@ ice_rc ice_keys_find(ice_ctx *ctx, ice_keys *keys, const ice_deletions *deletion
     bool claimed = false; /* then all older rows with the key are deleted */
     ice_rc rc = ICE_OK;
     keys->found_count = 0;
-    while (!rc && !claimed && (row = ice_key_table_find(&keys->inserted, keys->key, row))) {
+    while (!rc && !claimed && (row = ice_key_index_find(&keys->inserted, keys->key, row))) {
         claimed = row->tag;
         rc = note_if_live(ctx, keys, deletions, (ice_row_ref){ &keys->pending_file, row->position });
     }
     if (!rc && !claimed && !keys->indexed)
         rc = load_existing(ctx, keys);
-    while (!rc && !claimed && (row = ice_key_table_find(&keys->existing, keys->key, row)))
+    while (!rc && !claimed && (row = ice_key_index_find(&keys->existing, keys->key, row)))
         rc = note_if_live(ctx, keys, deletions, (ice_row_ref){ keys->files.entries[row->tag].value, row->position });
     *out = keys->found;
     *count = keys->found_count;
@@ -240,17 +240,17 @@ ice_rc ice_keys_find(ice_ctx *ctx, ice_keys *keys, const ice_deletions *deletion
 
 ice_rc ice_keys_add(ice_ctx *ctx, ice_keys *keys, bool claim)
 {
-    return ice_key_table_add(ctx, &keys->inserted, keys->key, (int64_t)keys->inserted.count, claim);
+    return ice_key_index_add(ctx, &keys->inserted, keys->key, (int64_t)keys->inserted.count, claim);
 }
 
 void ice_keys_truncate(ice_keys *keys, int64_t count)
 {
-    ice_key_table_truncate(&keys->inserted, (size_t)count);
+    ice_key_index_truncate(&keys->inserted, (size_t)count);
 }
 
 static ice_rc refuse_claimed(ice_ctx *ctx, ice_keys *keys, ice_key key, const ice_batch *batch, uint32_t row)
 {
-    for (const ice_key_row *ours = NULL; (ours = ice_key_table_find(&keys->inserted, key, ours));)
+    for (const ice_key_row *ours = NULL; (ours = ice_key_index_find(&keys->inserted, key, ours));)
         if (ours->tag)
             return ice_fail(ctx, ICE_CONFLICT, "it wrote a row with the same key, in %s",
                             ice_batch_file(batch, row)->path);

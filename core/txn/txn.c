@@ -31,9 +31,7 @@ ice_rc ice_txn_begin(ice_ctx *ctx, ice_table *table, const ice_state *state, con
     ice_changes *changes = &txn->changes;
     changes->table = table;
     changes->base = (ice_view){ .state = ice_retain(state), .schema = state->meta->schema };
-    ice_rc rc = ice_table_check_writable(ctx, table, state);
-    if (!rc)
-        rc = ice_branch_head(ctx, state->meta, branch, &changes->base.snapshot);
+    ice_rc rc = ice_branch_head(ctx, state->meta, branch, &changes->base.snapshot);
     if (!rc)
         rc = ice_pending_init(ctx, state->meta, &changes->pending);
     if (!rc && branch && !(changes->branch = ice_arena_strdup(ctx, &changes->pending.arena, branch)))
@@ -75,9 +73,14 @@ void ice_txn_free(ice_txn *txn)
     ice_free(txn);
 }
 
-const ice_state *ice_txn_state(const ice_txn *txn)
+const ice_view *ice_txn_base(const ice_txn *txn)
 {
-    return txn->changes.base.state;
+    return &txn->changes.base;
+}
+
+int64_t ice_txn_inserted(const ice_txn *txn)
+{
+    return ice_pending_count(&txn->changes.pending);
 }
 
 bool ice_txn_has_changes(const ice_txn *txn)
@@ -90,7 +93,7 @@ ice_rc ice_txn_commit(ice_ctx *ctx, ice_txn *txn, const ice_state **out)
     if (txn->torn)
         return ice_fail(ctx, ICE_INVALID, "a statement failed halfway, so the transaction has to be rolled back");
     if (!ice_txn_has_changes(txn)) {
-        *out = ice_retain(ice_txn_state(txn));
+        *out = ice_retain(txn->changes.base.state);
         return ICE_OK;
     }
     forget_recall(txn);

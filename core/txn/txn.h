@@ -16,7 +16,11 @@ ICE_CHECKED ice_rc ice_txn_begin(ice_ctx *ctx, ice_table *table, const ice_state
                                  ice_txn **out);
 void ice_txn_free(ice_txn *txn);
 
-const ice_state *ice_txn_state(const ice_txn *txn);
+/* What it started from. */
+const ice_view *ice_txn_base(const ice_txn *txn);
+
+/* The pending rows, deleted ones included: the next one's position. */
+int64_t ice_txn_inserted(const ice_txn *txn);
 bool ice_txn_has_changes(const ice_txn *txn);
 
 /* One snapshot, or none if nothing changed. `*out` is a new reference to the table afterwards. After a failure other

@@ -19,4 +19,10 @@ int ice_best_index(sqlite3_vtab *base, sqlite3_index_info *info);
 
 void ice_accesses_free(ice_vtab *vtab);
 
+/* An UPDATE says that it uses every column, although it needs few of them. */
+static inline bool ice_access_may_update(const ice_access *access)
+{
+    return access->columns_used == UINT64_MAX;
+}
+
 #endif

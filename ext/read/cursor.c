@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "column/json.h"
 #include "ext/read/reading.h"
+#include "ext/write/enlistment.h"
 
 /* The commonest values reach SQLite straight from their arrays. Set for each batch, when a column is first asked for.
  */
@@ -16,6 +17,7 @@ typedef struct {
 typedef struct {
     sqlite3_vtab_cursor base;
     uint32_t row, count; /* in the batch; both 0 at the end */
+    bool may_update;     /* so that SQLite may ask for columns that it only means to hand back */
     const ice_batch *batch;
     ice_vtab *vtab;
     ice_access *access;
@@ -112,14 +114,21 @@ static ice_rc start(cursor *c, ice_access *access, sqlite3_value **values)
         rc = ice_fail(&c->ctx, ICE_UNSUPPORTED, "a table takes one version");
     if (!rc)
         rc = ice_target_view(&c->ctx, &c->vtab->target, c->versions[0], &view);
+    if (!rc && !c->versions[0])
+        rc = ice_enlistment_view(&c->ctx, c->vtab, &view);
     if (rc)
         return rc;
+    c->may_update = !c->versions[0] && ice_access_may_update(access);
     if (!c->reading || c->access != access || !ice_reading_shows(c->reading, &view)) {
         return_reading(c);
         c->access = access;
         rc = ice_reading_borrow(&c->ctx, c->vtab, access, &view, &c->reading);
     }
-    return rc ? rc : ice_reading_start(&c->ctx, c->vtab, access, c->reading, values);
+    if (!rc)
+        rc = ice_reading_start(&c->ctx, c->vtab, access, c->reading, values);
+    /* A look-up by rowid cannot match another writer's new rows. */
+    return rc || access->has_rowid || c->versions[0] ? rc
+                                                     : ice_enlistment_note_read(&c->ctx, c->vtab, &c->reading->filter);
 }
 
 int ice_cursor_filter(sqlite3_vtab_cursor *base, int number, const char *words, int count, sqlite3_value **values)
@@ -216,6 +225,8 @@ int ice_cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int co
 {
     cursor *c = (cursor *)base;
     const shortcut *s = &c->shortcuts[column];
+    if (c->may_update && sqlite3_vtab_nochange(result))
+        return SQLITE_OK;
     if (s->kind <= GENERAL)
         return any_column(c, result, column);
     if (s->nulls && s->nulls[c->row])

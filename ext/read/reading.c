@@ -25,7 +25,7 @@ static ice_scan_column describe_column(const ice_access *access, uint32_t column
             rechecked |= !access->constraints[i].is_exact;
         }
     }
-    described.lazy = !rechecked && (described.filtered || column >= LAST_USAGE_BIT);
+    described.lazy = !rechecked && (described.filtered || column >= LAST_USAGE_BIT || ice_access_may_update(access));
     return described;
 }
 

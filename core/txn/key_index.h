@@ -1,7 +1,7 @@
-/* txn/key_table.h: a hash table from keys to rows, which may share a key. Rows are found newest first, and only the
+/* txn/key_index.h: a hash table from keys to rows, which may share a key. Rows are found newest first, and only the
  * newest can be taken out, which is all that a rollback needs. */
-#ifndef ICE_TXN_KEY_TABLE_H
-#define ICE_TXN_KEY_TABLE_H
+#ifndef ICE_TXN_KEY_INDEX_H
+#define ICE_TXN_KEY_INDEX_H
 
 #include "base/ctx.h"
 
@@ -23,22 +23,22 @@ typedef struct {
     size_t count, capacity;
     uint32_t *heads; /* an index plus one; 0 when empty */
     size_t head_count;
-} ice_key_table;
+} ice_key_index;
 
 static inline bool ice_key_equal(ice_key a, ice_key b)
 {
     return a.low == b.low && a.high == b.high;
 }
 
-ICE_CHECKED ice_rc ice_key_table_add(ice_ctx *ctx, ice_key_table *table, ice_key key, int64_t position, uint32_t tag);
+ICE_CHECKED ice_rc ice_key_index_add(ice_ctx *ctx, ice_key_index *index, ice_key key, int64_t position, uint32_t tag);
 
 /* The newest row with the key, or with `after` the newest that is older than that one. NULL when there is none. */
-const ice_key_row *ice_key_table_find(const ice_key_table *table, ice_key key, const ice_key_row *after);
+const ice_key_row *ice_key_index_find(const ice_key_index *index, ice_key key, const ice_key_row *after);
 
 /* Keeps the oldest `count` rows. */
-void ice_key_table_truncate(ice_key_table *table, size_t count);
+void ice_key_index_truncate(ice_key_index *index, size_t count);
 
 /* Leaves { 0 }. */
-void ice_key_table_free(ice_key_table *table);
+void ice_key_index_free(ice_key_index *index);
 
 #endif

@@ -1,0 +1,31 @@
+/* ext/write/enlistment.h: ties a transaction on one branch of a table to the host's transaction.
+ *
+ * Several virtual tables can stand for one table, if only because SQLite makes a new one after each change of schema.
+ * They share an enlistment, and each passes on every callback, so all of these may safely be repeated. */
+#ifndef ICE_EXT_WRITE_ENLISTMENT_H
+#define ICE_EXT_WRITE_ENLISTMENT_H
+
+#include "ext/table.h"
+#include "txn/txn.h"
+
+/* xBegin, xSync, xCommit and xRollback alike, xSavepoint, xRelease and xRollbackTo. */
+int ice_enlistment_begin(sqlite3_vtab *base);
+int ice_enlistment_sync(sqlite3_vtab *base);
+int ice_enlistment_end(sqlite3_vtab *base);
+int ice_enlistment_savepoint(sqlite3_vtab *base, int depth);
+int ice_enlistment_release(sqlite3_vtab *base, int depth);
+int ice_enlistment_rollback_to(sqlite3_vtab *base, int depth);
+
+/* The transaction for xUpdate to write to. */
+ICE_CHECKED ice_rc ice_enlistment_txn(ice_ctx *ctx, ice_vtab *vtab, ice_txn **out);
+
+/* Adds the uncommitted changes, if there are any, to a view from ice_target_view. */
+ICE_CHECKED ice_rc ice_enlistment_view(ice_ctx *ctx, ice_vtab *vtab, ice_view *view);
+
+/* Tells of a scan of that view. */
+ICE_CHECKED ice_rc ice_enlistment_note_read(ice_ctx *ctx, ice_vtab *vtab, const ice_filter *filter);
+
+/* Whether any branch has uncommitted changes. A function that commits to the table should refuse to run then. */
+bool ice_handle_has_changes(const ice_handle *handle);
+
+#endif

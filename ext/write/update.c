@@ -1,0 +1,247 @@
+#include "ext/write/update.h"
+
+#include "base/alloc.h"
+#include "column/json.h"
+#include "ext/write/cell.h"
+#include "ext/write/enlistment.h"
+#include "txn/overlay.h"
+
+enum { OLD_ROWID, NEW_ROWID, FIRST_COLUMN };
+enum { UNDECLARED = -1 };
+
+/* Where one field of the table's schema gets its values. */
+typedef struct {
+    const ice_field *field;
+    int32_t declared; /* the virtual table's column */
+    ice_vector write_default;
+} field_source;
+
+/* Matches the declared columns to one version's schema, which another writer may have changed. */
+typedef struct ice_row_plan {
+    const ice_state *state; /* held by the arena */
+    field_source *sources;
+    uint32_t source_count;
+    uint32_t *dropped; /* declared columns that the schema lacks */
+    uint32_t dropped_count;
+    int64_t first_rowid; /* of the pending rows */
+    ice_arena arena, scratch;
+} row_plan;
+
+/* One call of xUpdate. */
+typedef struct {
+    ice_vtab *vtab;
+    row_plan *plan;
+    ice_txn *txn;
+    sqlite3_value **columns;
+    bool is_update;
+    bool knows_unchanged; /* SQLite marks the columns that the UPDATE does not assign */
+    int constraint;       /* the code of the one that the row breaks, or 0 */
+} row_write;
+
+void ice_row_plan_free(row_plan *plan)
+{
+    if (!plan)
+        return;
+    ice_arena_free(&plan->arena);
+    ice_arena_free(&plan->scratch);
+    ice_free(plan);
+}
+
+static ice_rc match_columns(ice_ctx *ctx, const ice_vtab *vtab, const ice_schema *schema, row_plan *plan)
+{
+    plan->source_count = schema->root.field_count;
+    plan->sources = ice_arena_alloc(ctx, &plan->arena, plan->source_count, sizeof *plan->sources);
+    plan->dropped = ice_arena_alloc(ctx, &plan->arena, vtab->declared.field_count, sizeof *plan->dropped);
+    ice_rc rc = plan->sources && plan->dropped ? ICE_OK : ICE_NOMEM;
+    for (uint32_t i = 0; i < plan->source_count && !rc; i++) {
+        field_source *source = &plan->sources[i];
+        *source = (field_source){ .field = &schema->root.fields[i], .declared = UNDECLARED };
+        if (source->field->write_default)
+            rc = ice_vector_default(ctx, &plan->arena, source->field, ICE_WRITE_DEFAULT, 1, &source->write_default);
+    }
+    for (uint32_t i = 0; i < vtab->declared.field_count && !rc; i++) {
+        const ice_field *field = ice_vtab_field(vtab, schema, i);
+        if (field == &vtab->declared.fields[i])
+            plan->dropped[plan->dropped_count++] = i;
+        else
+            plan->sources[field - schema->root.fields].declared = (int32_t)i;
+    }
+    return rc;
+}
+
+static ice_rc renew_plan(ice_ctx *ctx, ice_vtab *vtab, const ice_view *base)
+{
+    ice_handle *handle = vtab->target.handle;
+    ice_entry pending = ice_pending_file(0);
+    ice_rc rc = ice_table_check_writable(ctx, handle->table, base->state);
+    if (rc)
+        return rc;
+    row_plan *plan = ice_calloc(ctx, 1, sizeof *plan);
+    rc = plan ? ice_arena_hold(ctx, &plan->arena, base->state) : ICE_NOMEM;
+    if (!rc)
+        rc = match_columns(ctx, vtab, base->schema, plan);
+    if (!rc)
+        rc = ice_rowid_base(ctx, &handle->rowids, &pending, &plan->first_rowid);
+    if (rc) {
+        ice_row_plan_free(plan);
+        return rc;
+    }
+    plan->state = base->state;
+    ice_row_plan_free(vtab->row_plan);
+    vtab->row_plan = plan;
+    return ICE_OK;
+}
+
+static bool is_given(const row_write *write, sqlite3_value *value)
+{
+    return write->knows_unchanged ? !sqlite3_value_nochange(value) : sqlite3_value_type(value) != SQLITE_NULL;
+}
+
+static bool assigns_rowid(const row_write *write, sqlite3_value **values)
+{
+    if (!write->is_update)
+        return sqlite3_value_type(values[NEW_ROWID]) != SQLITE_NULL;
+    return sqlite3_value_type(values[NEW_ROWID]) != SQLITE_INTEGER ||
+           sqlite3_value_int64(values[NEW_ROWID]) != sqlite3_value_int64(values[OLD_ROWID]);
+}
+
+static ice_rc refuse_unwritable(ice_ctx *ctx, const row_write *write, sqlite3_value **values, int count)
+{
+    const ice_type *declared = &write->vtab->declared;
+    /* Where SQLite does not mark unchanged columns, an UPDATE hands back all that the scan showed. */
+    bool echoes = write->is_update && !write->knows_unchanged;
+    uint32_t end = echoes ? declared->field_count + ICE_HIDDEN_FILE : (uint32_t)count - FIRST_COLUMN;
+    if (assigns_rowid(write, values))
+        return ice_fail(ctx, ICE_INVALID, "a rowid cannot be assigned");
+    for (uint32_t i = declared->field_count; i < end; i++)
+        if (is_given(write, write->columns[i]))
+            return ice_fail(ctx, ICE_INVALID, "hidden columns and other versions cannot be written to");
+    for (uint32_t i = 0; i < write->plan->dropped_count && !echoes; i++)
+        if (is_given(write, write->columns[write->plan->dropped[i]]))
+            return ice_fail(ctx, ICE_INVALID, "column %s has been dropped; run SELECT iceberg_refresh('%s')",
+                            declared->fields[write->plan->dropped[i]].name, write->vtab->target.name);
+    return ICE_OK;
+}
+
+static ice_rc add_for_insert(ice_ctx *ctx, row_write *write, const field_source *source, ice_builder *builder)
+{
+    ice_rc rc = source->declared == UNDECLARED
+                    ? ice_builder_add(ctx, builder, &ICE_NULL_VALUE)
+                    : ice_cell_add(ctx, &write->plan->scratch, builder, write->columns[source->declared]);
+    if (rc || !source->write_default.type || !builder->nulls[builder->count - 1])
+        return rc;
+    /* A column that was left out arrives as NULL. */
+    ice_builder_truncate(builder, builder->count - 1);
+    return ice_builder_add_rows(ctx, builder, &source->write_default, NULL, 1);
+}
+
+static ice_rc add_for_update(ice_ctx *ctx, row_write *write, uint32_t column, ice_builder *builder)
+{
+    const field_source *source = &write->plan->sources[column];
+    sqlite3_value *value = source->declared == UNDECLARED ? NULL : write->columns[source->declared];
+    bool keep = !value || sqlite3_value_nochange(value);
+    if (keep || (!write->knows_unchanged && ice_cell_is_ambiguous(builder->type, value))) {
+        const ice_vector *old;
+        uint32_t row;
+        ice_rc rc = ice_txn_old_value(ctx, write->txn, column, &old, &row);
+        if (!rc && !keep)
+            rc = ice_cell_shows(ctx, value, old, row, &keep);
+        if (rc || keep)
+            return rc ? rc : ice_builder_add_rows(ctx, builder, old, &row, 1);
+    }
+    return ice_cell_add(ctx, &write->plan->scratch, builder, value);
+}
+
+static ice_rc add_values(ice_ctx *ctx, row_write *write, ice_builder *builders)
+{
+    for (uint32_t i = 0; i < write->plan->source_count; i++) {
+        const field_source *source = &write->plan->sources[i];
+        ice_builder *builder = &builders[i];
+        ice_rc rc =
+            write->is_update ? add_for_update(ctx, write, i, builder) : add_for_insert(ctx, write, source, builder);
+        if (rc)
+            return ice_wrap(ctx, rc, "column %s", source->field->name);
+        if (source->field->required && builder->nulls[builder->count - 1]) {
+            write->constraint = SQLITE_CONSTRAINT_NOTNULL;
+            return ice_fail(ctx, ICE_INVALID, "NOT NULL constraint failed: column %s is required", source->field->name);
+        }
+    }
+    return ICE_OK;
+}
+
+static ice_rc write_row(ice_ctx *ctx, row_write *write, const ice_row_ref *old, int on_conflict)
+{
+    ice_builder *builders;
+    ice_rc rc = ice_txn_start_row(ctx, write->txn, old, &builders);
+    if (!rc)
+        rc = add_values(ctx, write, builders);
+    if (write->plan->scratch.bytes)
+        ice_arena_reset(&write->plan->scratch);
+    if (rc) {
+        ice_txn_abandon_row(write->txn);
+        return rc;
+    }
+    rc = ice_txn_end_row(ctx, write->txn,
+                         on_conflict == SQLITE_REPLACE  ? ICE_REPLACE_DUPLICATES
+                         : on_conflict == SQLITE_IGNORE ? ICE_REFUSE_DUPLICATES
+                                                        : ICE_ALLOW_DUPLICATES);
+    if (rc == ICE_EXISTS)
+        write->constraint = SQLITE_CONSTRAINT_PRIMARYKEY;
+    return rc;
+}
+
+/* A row may be gone by the time that its turn comes: a join can match it twice, and OR REPLACE can displace it. */
+static bool find_live_row(const row_write *write, sqlite3_value *rowid, ice_entry *file, ice_row_ref *out)
+{
+    out->file = file;
+    return ice_rowid_find(&write->vtab->target.handle->rowids, write->plan->state->meta, sqlite3_value_int64(rowid),
+                          file, &out->position) &&
+           ice_txn_is_live(write->txn, *out);
+}
+
+static ice_rc apply(ice_ctx *ctx, row_write *write, int count, sqlite3_value **values, sqlite3_int64 *rowid)
+{
+    ice_entry file;
+    ice_row_ref old;
+    if (count == 1)
+        return find_live_row(write, values[OLD_ROWID], &file, &old) ? ice_txn_delete(ctx, write->txn, old) : ICE_OK;
+
+    write->columns = values + FIRST_COLUMN;
+    write->is_update = sqlite3_value_type(values[OLD_ROWID]) != SQLITE_NULL;
+    for (int i = (int)write->vtab->declared.field_count; write->is_update && i < count - FIRST_COLUMN; i++)
+        write->knows_unchanged = write->knows_unchanged || sqlite3_value_nochange(write->columns[i]);
+    ice_rc rc = refuse_unwritable(ctx, write, values, count);
+    if (rc || (write->is_update && !find_live_row(write, values[OLD_ROWID], &file, &old)))
+        return rc;
+    *rowid = write->plan->first_rowid + ice_txn_inserted(write->txn);
+    return write_row(ctx, write, write->is_update ? &old : NULL, sqlite3_vtab_on_conflict(write->vtab->connection->db));
+}
+
+static ice_rc prepare(ice_ctx *ctx, row_write *write, sqlite3_value *old_rowid)
+{
+    ice_vtab *vtab = write->vtab;
+    bool missed_the_scan = !vtab->enlistment && sqlite3_value_type(old_rowid) != SQLITE_NULL;
+    ice_rc rc = ice_enlistment_txn(ctx, vtab, &write->txn);
+    if (!rc && missed_the_scan)
+        rc = ice_txn_note_read(ctx, write->txn, &(ice_filter){ 0 });
+    if (!rc && (!vtab->row_plan || vtab->row_plan->state != ice_txn_base(write->txn)->state))
+        rc = renew_plan(ctx, vtab, ice_txn_base(write->txn));
+    write->plan = vtab->row_plan;
+    return rc;
+}
+
+int ice_update(sqlite3_vtab *base, int count, sqlite3_value **values, sqlite3_int64 *rowid)
+{
+    row_write write = { .vtab = (ice_vtab *)base };
+    ice_ctx ctx;
+    ice_ctx_init(&ctx, write.vtab->connection->env);
+    ice_rc rc = prepare(&ctx, &write, values[OLD_ROWID]);
+    if (!rc)
+        rc = apply(&ctx, &write, count, values, rowid);
+    if (!rc)
+        return SQLITE_OK;
+    if (write.constraint && sqlite3_vtab_on_conflict(write.vtab->connection->db) == SQLITE_IGNORE)
+        return write.constraint;
+    int code = ice_vtab_report(write.vtab, &ctx, rc);
+    return write.constraint ? write.constraint : code;
+}
