@@ -1,6 +1,7 @@
 /* ext/extension.c: the entry point. */
 #include "ext/config.h"
 #include "ext/info.h"
+#include "ext/ops/call.h"
 #include "ext/reports.h"
 #include "ext/table.h"
 
@@ -9,10 +10,7 @@ SQLITE_EXTENSION_INIT1
 enum { OLDEST_SQLITE = 3040000 };
 
 static int (*const registrations[])(ice_connection *) = {
-    ice_register_table_module,
-    ice_register_reports,
-    ice_register_config,
-    ice_register_info,
+    ice_register_table_module, ice_register_reports, ice_register_config, ice_register_info, ice_register_evolution,
 };
 
 /* A second load would part the functions from the tables that are already open. */

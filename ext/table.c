@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/ascii.h"
 #include "ext/companions.h"
+#include "ext/ops/create.h"
 #include "ext/read/access.h"
 #include "ext/read/cursor.h"
 #include "ext/write/enlistment.h"
@@ -140,7 +141,7 @@ static ice_rc open_table(ice_ctx *ctx, ice_vtab *vtab, int count, const char *co
     ice_rc rc = ice_target_from_arguments(ctx, connection, arguments[SCHEMA_ARGUMENT], arguments[NAME_ARGUMENT],
                                           count - FIRST_USER_ARGUMENT, arguments + FIRST_USER_ARGUMENT, target);
     if (!rc && creating && (target->arguments.definition || target->arguments.like))
-        rc = ice_fail(ctx, ICE_UNSUPPORTED, "columns cannot be given: the table has to exist");
+        rc = ice_target_create(ctx, connection, target);
     if (!rc)
         rc = load_columns(ctx, vtab);
     if (rc && !creating)

@@ -51,6 +51,15 @@ static inline bool ice_equal_nocase(const char *a, const char *b)
     return ice_slice_equal_nocase(ice_slice_text(a), ice_slice_text(b));
 }
 
+/* Whether a word is, in any case, one of a list such as "parquet, orc, avro". */
+static inline bool ice_is_among(const char *word, const char *list)
+{
+    for (size_t length; (length = strcspn(list, ",")); list += length + strspn(list + length, ", "))
+        if (ice_slice_equal_nocase(ice_slice_of(list, length), ice_slice_text(word)))
+            return true;
+    return false;
+}
+
 static inline ice_slice ice_slice_trim(ice_slice text)
 {
     while (text.len && ice_is_space(text.ptr[text.len - 1]))

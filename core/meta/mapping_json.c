@@ -143,8 +143,10 @@ static json_t *finish(merger *m, ice_rc rc)
 json_t *ice_name_mapping_to_json(ice_ctx *ctx, const ice_type *schema, const ice_name_mapping *earlier)
 {
     merger m;
-    ice_rc rc = start(ctx, schema, &m);
-    return finish(&m, rc || !earlier ? rc : merge_mapping(&m, m.root, earlier));
+    ice_rc rc = start(ctx, &(ice_type){ .id = ICE_STRUCT }, &m);
+    if (!rc && earlier)
+        rc = merge_mapping(&m, m.root, earlier);
+    return finish(&m, rc ? rc : merge_type(&m, m.root, schema));
 }
 
 json_t *ice_name_history_to_json(ice_ctx *ctx, const ice_meta *meta)

@@ -210,8 +210,7 @@ static ice_rc parse_literal(ice_ctx *ctx, ice_parser *parser, const ice_type *ty
     return rc ? rc : ice_value_from_text(ctx, parser->arena, type, ice_slice_text(text), out);
 }
 
-static ice_rc default_json(ice_ctx *ctx, ice_arena *arena, const ice_type *type, const ice_value *value,
-                           const char **out)
+ice_rc ice_default_json(ice_ctx *ctx, ice_arena *arena, const ice_type *type, const ice_value *value, const char **out)
 {
     ice_vector vector;
     ice_buf json = { 0 };
@@ -240,7 +239,7 @@ ice_rc ice_parse_default(ice_ctx *ctx, ice_parser *parser, ice_field *field)
     if (!rc && !value.null && ice_storage_of(&field->type) == ICE_F64 && !__builtin_isfinite(value.f))
         rc = ice_fail(ctx, ICE_INVALID, "it has to be a finite number");
     if (!rc && !value.null)
-        rc = default_json(ctx, parser->arena, &field->type, &value, &field->write_default);
+        rc = ice_default_json(ctx, parser->arena, &field->type, &value, &field->write_default);
     return rc ? ice_wrap(ctx, rc, "the default of column %s", field->name) : ICE_OK;
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/limits.h"
 #include "ops/parser.h"
-#include "type/type.h"
+#include "type/value.h"
 
 /* Nested fields are left without ids. */
 ICE_CHECKED ice_rc ice_parse_type(ice_ctx *ctx, ice_parser *parser, ice_type *out);
@@ -14,6 +14,10 @@ ICE_CHECKED ice_rc ice_parse_field_options(ice_ctx *ctx, ice_parser *parser, ice
 
 /* The literal after DEFAULT, as the field's write default. */
 ICE_CHECKED ice_rc ice_parse_default(ice_ctx *ctx, ice_parser *parser, ice_field *field);
+
+/* A value in the form that a default is stored in. */
+ICE_CHECKED ice_rc ice_default_json(ice_ctx *ctx, ice_arena *arena, const ice_type *type, const ice_value *value,
+                                    const char **out);
 
 /* Adds a field at the end of a struct that was made, from no fields, by this function alone. */
 ICE_CHECKED ice_rc ice_struct_append(ice_ctx *ctx, ice_arena *arena, ice_type *parent, const ice_field *field);

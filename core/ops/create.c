@@ -98,7 +98,7 @@ static ice_rc parse_partition_field(ice_ctx *ctx, ice_parser *parser, void *stat
         if (!rc && ice_spec_field_named(&def->spec, field.name))
             rc = ice_name_term(ctx, parser->arena, root, true, &field);
     }
-    field.field_id = ICE_FIRST_PARTITION_FIELD_ID + (int32_t)def->spec.field_count;
+    field.field_id = ICE_FIRST_PARTITION_ID + (int32_t)def->spec.field_count;
     return rc ? rc : ice_spec_append(ctx, parser->arena, root, &field, &def->spec);
 }
 

@@ -1,8 +1,7 @@
 #include "ops/property_syntax.h"
 
 #include "base/ascii.h"
-
-enum { LATEST_FORMAT_VERSION = 3 };
+#include "ops/schema_rules.h"
 
 /* Engines show these among the properties, but they are other parts of the metadata. */
 static const char RESERVED_KEYS[] = "uuid, snapshot-count, current-snapshot-id, current-snapshot-summary, "
@@ -65,14 +64,6 @@ ice_rc ice_parse_property(ice_ctx *ctx, ice_parser *parser, void *properties)
     return rc ? rc : ice_props_set(ctx, properties, key, value);
 }
 
-static bool is_among(const char *word, const char *list)
-{
-    for (size_t length; (length = strcspn(list, ",")); list += length + strspn(list + length, ", "))
-        if (ice_slice_equal_nocase(ice_slice_of(list, length), ice_slice_text(word)))
-            return true;
-    return false;
-}
-
 static bool starts_with(const char *text, const char *prefix)
 {
     return !strncmp(text, prefix, strlen(prefix));
@@ -96,30 +87,16 @@ static bool is_metrics_mode(const char *value)
     ice_slice text = ice_slice_text(value), opening = ice_slice_text("truncate(");
     int64_t length;
     if (text.len <= opening.len || !ice_slice_equal_nocase(ice_slice_of(value, opening.len), opening))
-        return is_among(value, "none, counts, full");
+        return ice_is_among(value, "none, counts, full");
     return value[text.len - 1] == ')' &&
            ice_parse_int64(ice_slice_of(value + opening.len, text.len - opening.len - 1), &length) && length > 0 &&
            length <= INT32_MAX;
 }
 
-static bool has_column(const ice_type *parent, const char *dotted)
-{
-    for (uint32_t i = 0; i < parent->field_count; i++) {
-        const ice_field *field = &parent->fields[i];
-        if (!starts_with(dotted, field->name))
-            continue;
-        const char *rest = dotted + strlen(field->name);
-        if (!*rest || (*rest == '.' && has_column(&field->type, rest + 1)))
-            return true;
-    }
-    return parent->id != ICE_STRUCT && parent->field_count &&
-           has_column(&parent->fields[parent->field_count - 1].type, dotted);
-}
-
 static ice_rc check_property(ice_ctx *ctx, const char *key, const char *value, const ice_type *root, int format_version)
 {
     int64_t count;
-    if (is_among(key, RESERVED_KEYS))
+    if (ice_is_among(key, RESERVED_KEYS))
         return ice_fail(ctx, ICE_INVALID, "the name is reserved");
     if (starts_with(key, "encryption."))
         return ice_fail(ctx, ICE_UNSUPPORTED, "encrypted tables are not supported");
@@ -129,13 +106,13 @@ static ice_rc check_property(ice_ctx *ctx, const char *key, const char *value, c
     bool of_column = starts_with(key, ICE_METRICS_COLUMN_PREFIX);
     if ((of_column || !strcmp(key, "write.metadata.metrics.default")) && !is_metrics_mode(value))
         return ice_fail(ctx, ICE_INVALID, "'%s' is not one of none, counts, truncate(N), full", value);
-    if (of_column && !has_column(root, key + strlen(ICE_METRICS_COLUMN_PREFIX)))
+    if (of_column && !ice_field_by_dotted_name(root, key + strlen(ICE_METRICS_COLUMN_PREFIX)))
         return ice_fail(ctx, ICE_INVALID, "there is no such column");
 
     for (size_t i = 0; i < ICE_COUNT(CHOICES); i++) {
         if (strcmp(key, CHOICES[i].key) != 0)
             continue;
-        if (!is_among(value, CHOICES[i].choices))
+        if (!ice_is_among(value, CHOICES[i].choices))
             return ice_fail(ctx, ICE_INVALID, "'%s' is not one of %s", value, CHOICES[i].choices);
         if (format_version == 1 && ice_equal_nocase(value, "merge-on-read"))
             return ice_fail(ctx, ICE_INVALID, "merge-on-read needs 'format-version'='2' or later");
@@ -147,8 +124,8 @@ ice_rc ice_check_properties(ice_ctx *ctx, ice_props *properties, const ice_type 
 {
     int64_t version;
     ice_rc rc = ice_props_int(ctx, properties, ICE_FORMAT_VERSION_KEY, *format_version, &version);
-    if (rc || version < 1 || version > LATEST_FORMAT_VERSION)
-        return ice_fail(ctx, ICE_INVALID, "'" ICE_FORMAT_VERSION_KEY "' has to be 1 to %d", LATEST_FORMAT_VERSION);
+    if (rc || version < 1 || version > ICE_MAX_FORMAT_VERSION)
+        return ice_fail(ctx, ICE_INVALID, "'" ICE_FORMAT_VERSION_KEY "' has to be 1 to %d", ICE_MAX_FORMAT_VERSION);
     *format_version = (int)version;
     rc = ice_props_set(ctx, properties, ICE_FORMAT_VERSION_KEY, NULL);
     for (size_t i = 0; i < properties->count && !rc; i++) {

@@ -7,7 +7,6 @@
 #include "ops/parser.h"
 
 #define ICE_FORMAT_VERSION_KEY "format-version"
-#define ICE_NAME_MAPPING_KEY "schema.name-mapping.default"
 #define ICE_METRICS_COLUMN_PREFIX "write.metadata.metrics.column."
 
 /* Quoted, or words with dots and hyphens between them. */

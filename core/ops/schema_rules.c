@@ -156,6 +156,22 @@ const char *ice_field_path(ice_ctx *ctx, ice_arena *arena, const ice_type *root,
     return text;
 }
 
+const ice_field *ice_field_by_dotted_name(const ice_type *parent, const char *name)
+{
+    for (uint32_t i = 0; i < parent->field_count; i++) {
+        const ice_field *field = &parent->fields[i];
+        size_t length = strlen(field->name);
+        if (strncmp(name, field->name, length) != 0)
+            continue;
+        if (!name[length] ||
+            (name[length] == '.' && (field = ice_field_by_dotted_name(&field->type, name + length + 1))))
+            return field;
+    }
+    const ice_type *inner =
+        parent->id == ICE_LIST || parent->id == ICE_MAP ? &parent->fields[parent->field_count - 1].type : NULL;
+    return inner && inner->id == ICE_STRUCT ? ice_field_by_dotted_name(inner, name) : NULL;
+}
+
 void *ice_array_with(ice_ctx *ctx, ice_arena *arena, const void *items, size_t count, const void *item, size_t size)
 {
     uint8_t *copy = ice_arena_alloc(ctx, arena, count + 1, size);

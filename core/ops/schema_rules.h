@@ -24,6 +24,9 @@ ICE_CHECKED ice_rc ice_add_identifier(ice_ctx *ctx, ice_arena *arena, ice_schema
 /* The dotted name of a field of `root`. NULL means ICE_NOMEM. */
 ICE_CHECKED const char *ice_field_path(ice_ctx *ctx, ice_arena *arena, const ice_type *root, int32_t field_id);
 
+/* The way back, for the names in properties: exact, though `element` and `value` may be left out. NULL if absent. */
+const ice_field *ice_field_by_dotted_name(const ice_type *parent, const char *name);
+
 /* A copy of an array with `item` at its end. NULL means ICE_NOMEM. */
 ICE_CHECKED void *ice_array_with(ice_ctx *ctx, ice_arena *arena, const void *items, size_t count, const void *item,
                                  size_t size);

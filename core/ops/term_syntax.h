@@ -5,8 +5,6 @@
 #include "meta/meta.h"
 #include "ops/parser.h"
 
-enum { ICE_FIRST_PARTITION_FIELD_ID = 1000 };
-
 /* A column or a transform of one. Leaves the name and the field id unset. */
 ICE_CHECKED ice_rc ice_parse_term(ice_ctx *ctx, ice_parser *parser, ice_type *root, ice_partition_field *out);
 

@@ -10,9 +10,6 @@
 
 #define MAIN_BRANCH "main"
 
-/* A catalog that refuses this many commits in a row, while the table does not change, will go on refusing. */
-enum { MOST_STALLS = 5 };
-
 static const char *const operation_names[] = {
     [ICE_APPEND] = "append", [ICE_OVERWRITE] = "overwrite", [ICE_DELETE] = "delete", [ICE_REPLACE] = "replace"
 };
@@ -219,7 +216,7 @@ static ice_rc commit_with_retries(ice_ctx *ctx, producer *self, const ice_state 
         rc = reload(ctx, self);
         if (!rc)
             rc = try_commit(ctx, self, out);
-        if (!self->lost_race || self->stalls >= MOST_STALLS)
+        if (!self->lost_race || self->stalls >= ICE_MOST_STALLS)
             break;
         rc = ice_retry_wait(ctx, &retry);
     }

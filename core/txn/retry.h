@@ -4,6 +4,9 @@
 
 #include "meta/meta.h"
 
+/* A catalog that refuses this many commits in a row, while the table does not change, will go on refusing. */
+enum { ICE_MOST_STALLS = 5 };
+
 typedef struct {
     int64_t retries_left, wait_ms, max_wait_ms, deadline_ms, attempts;
 } ice_retry;

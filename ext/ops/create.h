@@ -1,0 +1,10 @@
+/* ext/ops/create.h: CREATE VIRTUAL TABLE with columns or like=. */
+#ifndef ICE_EXT_OPS_CREATE_H
+#define ICE_EXT_OPS_CREATE_H
+
+#include "ext/locate.h"
+
+/* Creates the table that the target's arguments define, or checks that the one already there agrees with them. */
+ICE_CHECKED ice_rc ice_target_create(ice_ctx *ctx, ice_connection *connection, ice_target *target);
+
+#endif
