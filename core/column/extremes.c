@@ -93,9 +93,13 @@ KERNEL uint64_t head_of(ice_slice bytes)
 
 KERNEL bool is_before(ice_slice a, uint64_t a_head, ice_slice b, uint64_t b_head)
 {
-    if (a_head != b_head)
-        return a_head < b_head;
-    return a.len <= sizeof a_head || b.len <= sizeof b_head ? a.len < b.len : ice_slice_compare(a, b) < 0;
+    while (a_head == b_head && a.len > sizeof a_head && b.len > sizeof b_head) {
+        a = ice_slice_of(a.ptr + sizeof a_head, a.len - sizeof a_head);
+        b = ice_slice_of(b.ptr + sizeof b_head, b.len - sizeof b_head);
+        a_head = head_of(a);
+        b_head = head_of(b);
+    }
+    return a_head == b_head ? a.len < b.len : a_head < b_head;
 }
 
 KERNEL void scan_bytes(run in, ice_extremes *out)

@@ -149,7 +149,7 @@ ice_rc ice_vector_descend(ice_ctx *ctx, ice_arena *arena, const ice_vector *vect
 {
     ice_vector at = *vector;
     for (uint32_t level = 0; level < depth; level++) {
-        if (at.type->id != ICE_STRUCT)
+        if (at.type->id != ICE_STRUCT || !at.children)
             return ice_fail(ctx, ICE_INVALID, "a field inside a %s has no single value", ice_types[at.type->id].name);
         ice_vector child = at.children[route[level]];
         child.count = at.count;

@@ -226,7 +226,7 @@ static bool starts_with_day_or_month(ice_slice text)
         size_t start = at;
         while (at < text.len && ice_is_digit(text.ptr[at]))
             at++;
-        if (at == start || at > start + 2 || at == text.len || !memchr("/.-", text.ptr[at], 3))
+        if (at == start || at > start + 2 || at == text.len || !text.ptr[at] || !strchr("/.-", text.ptr[at]))
             return false;
     }
     return true;

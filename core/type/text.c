@@ -84,13 +84,13 @@ void ice_value_text(ice_ctx *ctx, const ice_type *type, const ice_value *value, 
 
 void ice_value_iso_text(ice_ctx *ctx, const ice_type *type, const ice_value *value, ice_buf *out)
 {
-    char text[ICE_TEXT_BYTES];
+    char text[ICE_TEXT_BYTES] = "";
     size_t length = ice_value_short_text(type, value, text);
     char *space = strchr(text, ' ');
     if (space)
         *space = 'T';
     if (strchr(text, '.'))
-        while (text[length - 1] == '0')
+        while (length && text[length - 1] == '0')
             length--;
     ice_buf_add(ctx, out, text, length);
     if (type->id == ICE_TIMESTAMPTZ || type->id == ICE_TIMESTAMPTZ_NS)

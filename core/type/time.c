@@ -45,7 +45,7 @@ typedef struct {
     const uint8_t *at, *end;
 } scanner;
 
-static bool accept(scanner *in, char wanted)
+static bool accept(scanner *in, uint8_t wanted)
 {
     bool found = in->at < in->end && *in->at == wanted;
     in->at += found;

@@ -221,7 +221,7 @@ ice_rc ice_type_copy(ice_ctx *ctx, ice_arena *arena, const ice_type *type, ice_t
         if (!copy.fields)
             return ICE_NOMEM;
     }
-    for (uint32_t i = 0; i < copy.field_count; i++) {
+    for (uint32_t i = 0; copy.fields && i < copy.field_count; i++) {
         ice_field *field = &copy.fields[i];
         if (!keep_text(ctx, arena, &field->name) || !keep_text(ctx, arena, &field->doc) ||
             !keep_text(ctx, arena, &field->initial_default) || !keep_text(ctx, arena, &field->write_default) ||
