@@ -35,9 +35,10 @@ static ice_field required_field(int32_t id, const char *name, ice_type_id type)
 
 static ice_rc partition_type(const type_maker *maker, ice_type *out)
 {
-    ice_rc rc = nested_type(maker, ICE_STRUCT, maker->spec.field_count, out);
-    for (uint32_t i = 0; !rc && i < out->field_count; i++) {
-        const ice_partition_field *field = &maker->spec.fields[i];
+    const ice_spec spec = maker->spec;
+    ice_rc rc = nested_type(maker, ICE_STRUCT, spec.field_count, out);
+    for (uint32_t i = 0; !rc && i < spec.field_count; i++) {
+        const ice_partition_field *field = &spec.fields[i];
         if (ice_partition_is_opaque(field))
             return ice_fail(maker->ctx, ICE_UNSUPPORTED,
                             "partition field %s cannot be written: its transform or its source column is unknown",
