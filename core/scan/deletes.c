@@ -113,23 +113,35 @@ static ice_rc add_positions(ice_ctx *ctx, ice_delete_index *index, const ice_sta
     return ICE_OK;
 }
 
+static ice_rc add_file(ice_ctx *ctx, ice_delete_index *index, const ice_state *state, const ice_spec *spec,
+                       const ice_file_list *list, size_t which)
+{
+    ice_delete_file *file = ice_arena_alloc(ctx, &index->arena, 1, sizeof *file);
+    if (!file)
+        return ICE_NOMEM;
+    *file = (ice_delete_file){ .entry = list->entries[which], .positions = { .lock = PTHREAD_MUTEX_INITIALIZER } };
+    file->entry.spec = spec;
+    if (file->entry.content == ICE_DATA)
+        return ice_fail(ctx, ICE_CORRUPT, "%s: a data file is listed among the deletes", file->entry.path);
+    if (file->entry.content == ICE_EQUALITY_DELETES)
+        return add_equality(ctx, index, file);
+    return add_positions(ctx, index, state, file, &list->zones[which]);
+}
+
 ice_rc ice_delete_index_add(ice_ctx *ctx, ice_delete_index *index, const ice_state *state, const ice_spec *spec,
                             const ice_file_list *list)
 {
-    ice_delete_file *files = ice_arena_alloc(ctx, &index->arena, list->count, sizeof *files);
-    ice_rc rc = files ? ice_arena_hold(ctx, &index->arena, list) : ICE_NOMEM;
-    for (size_t i = 0; i < list->count && !rc; i++) {
-        ice_delete_file *file = &files[i];
-        *file = (ice_delete_file){ .entry = list->entries[i], .positions = { .lock = PTHREAD_MUTEX_INITIALIZER } };
-        file->entry.spec = spec;
-        if (file->entry.content == ICE_DATA)
-            rc = ice_fail(ctx, ICE_CORRUPT, "%s: a data file is listed among the deletes", file->entry.path);
-        else if (file->entry.content == ICE_EQUALITY_DELETES)
-            rc = add_equality(ctx, index, file);
-        else
-            rc = add_positions(ctx, index, state, file, &list->zones[i]);
-    }
+    ice_rc rc = ice_arena_hold(ctx, &index->arena, list);
+    for (size_t i = 0; i < list->count && !rc; i++)
+        rc = add_file(ctx, index, state, spec, list, i);
     return rc;
+}
+
+ice_rc ice_delete_index_add_file(ice_ctx *ctx, ice_delete_index *index, const ice_state *state, const ice_spec *spec,
+                                 const ice_file_list *list, size_t which)
+{
+    ice_rc rc = ice_arena_hold(ctx, &index->arena, list);
+    return rc ? rc : add_file(ctx, index, state, spec, list, which);
 }
 
 static ice_rc find_partition(ice_ctx *ctx, ice_delete_index *index, const ice_entry *entry, partition_deletes *out)

@@ -46,6 +46,10 @@ ice_zone_fields ice_delete_zone_fields(void);
 ICE_CHECKED ice_rc ice_delete_index_add(ice_ctx *ctx, ice_delete_index *index, const ice_state *state,
                                         const ice_spec *spec, const ice_file_list *list);
 
+/* Adds just one of them. */
+ICE_CHECKED ice_rc ice_delete_index_add_file(ice_ctx *ctx, ice_delete_index *index, const ice_state *state,
+                                             const ice_spec *spec, const ice_file_list *list, size_t which);
+
 /* Fills in the task's deletes. */
 ICE_CHECKED ice_rc ice_delete_index_apply(ice_ctx *ctx, ice_delete_index *index, ice_task *task);
 

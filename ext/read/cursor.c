@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "column/json.h"
-#include "ext/read/reading.h"
+#include "ext/read/changes.h"
 #include "ext/write/enlistment.h"
 
 /* The commonest values reach SQLite straight from their arrays. Set for each batch, when a column is first asked for.
@@ -22,6 +22,7 @@ typedef struct {
     ice_vtab *vtab;
     ice_access *access;
     ice_reading *reading;
+    ice_change_reading *changes; /* supplies the rows when two versions are given; else NULL */
     sqlite3_value *versions[2];  /* the call form's arguments, or NULL */
     const ice_entry *rowid_file; /* of this batch, for which `rowid_base` was last looked up */
     int64_t rowid_base;
@@ -53,7 +54,8 @@ int ice_cursor_open(sqlite3_vtab *base, sqlite3_vtab_cursor **out)
 
 static void note_statistics(const cursor *c)
 {
-    ice_last_scan last = { true, ice_scan_statistics(c->reading->scan) };
+    ice_last_scan last = { true, c->changes ? ice_changes_statistics(c->changes->changes)
+                                            : ice_scan_statistics(c->reading->scan) };
     c->vtab->connection->last_scan = c->vtab->target.handle->last_scan = last;
 }
 
@@ -63,6 +65,8 @@ static void return_reading(cursor *c)
         ice_reading_return(c->access, c->reading);
         note_statistics(c);
     }
+    ice_change_reading_free(c->changes);
+    c->changes = NULL;
     c->reading = NULL;
 }
 
@@ -82,7 +86,8 @@ int ice_cursor_close(sqlite3_vtab_cursor *base)
 
 static int next_batch(cursor *c)
 {
-    ice_rc rc = ice_scan_next(&c->ctx, c->reading->scan, &c->batch);
+    ice_rc rc = c->changes ? ice_change_reading_next(&c->ctx, c->changes, &c->batch)
+                           : ice_scan_next(&c->ctx, c->reading->scan, &c->batch);
     c->row = 0;
     c->count = c->batch ? c->batch->count : 0;
     c->rowid_file = NULL;
@@ -106,12 +111,24 @@ static ice_rc take_versions(cursor *c, const ice_access *access, sqlite3_value *
     return ICE_OK;
 }
 
+static ice_rc start_changes(cursor *c, ice_access *access)
+{
+    ice_view to;
+    return_reading(c);
+    c->access = access;
+    c->may_update = false;
+    ice_rc rc = ice_target_view(&c->ctx, &c->vtab->target, c->versions[1], &to);
+    if (!rc)
+        rc = ice_reading_borrow(&c->ctx, c->vtab, access, &to, &c->reading);
+    return rc ? rc : ice_change_reading_new(&c->ctx, c->vtab, c->reading, c->versions[0], &c->changes);
+}
+
 static ice_rc start(cursor *c, ice_access *access, sqlite3_value **values)
 {
     ice_view view;
     ice_rc rc = take_versions(c, access, &values);
     if (!rc && access->has_to_version)
-        rc = ice_fail(&c->ctx, ICE_UNSUPPORTED, "a table takes one version");
+        return start_changes(c, access);
     if (!rc)
         rc = ice_target_view(&c->ctx, &c->vtab->target, c->versions[0], &view);
     if (!rc && !c->versions[0])
@@ -156,6 +173,8 @@ static ice_rc hidden_column(cursor *c, sqlite3_context *result, ice_hidden_colum
     const ice_entry *file = ice_batch_file(c->batch, c->row);
     if (column <= ICE_HIDDEN_TO_VERSION && c->versions[column])
         sqlite3_result_value(result, c->versions[column]);
+    if (c->changes)
+        ice_change_reading_column(c->changes, result, column);
     if (!file->spec) /* a row that is not committed has no place yet */
         return ICE_OK;
     if (column == ICE_HIDDEN_FILE)
@@ -244,6 +263,10 @@ int ice_cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int co
 int ice_cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out)
 {
     cursor *c = (cursor *)base;
+    if (c->changes) {
+        *out = ice_change_reading_rowid(c->changes, c->row);
+        return SQLITE_OK;
+    }
     const ice_entry *file = ice_batch_file(c->batch, c->row);
     if (file != c->rowid_file) {
         ice_rc rc = ice_rowid_base(&c->ctx, &c->vtab->target.handle->rowids, file, &c->rowid_base);

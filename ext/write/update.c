@@ -203,6 +203,8 @@ static ice_rc apply(ice_ctx *ctx, row_write *write, int count, sqlite3_value **v
 {
     ice_entry file;
     ice_row_ref old;
+    if (sqlite3_value_int64(values[OLD_ROWID]) < 0)
+        return ice_fail(ctx, ICE_INVALID, "the changes between two versions cannot be written to");
     if (count == 1)
         return find_live_row(write, values[OLD_ROWID], &file, &old) ? ice_txn_delete(ctx, write->txn, old) : ICE_OK;
 

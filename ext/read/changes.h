@@ -1,0 +1,34 @@
+/* ext/read/changes.h: `T(from, to)`, the rows inserted and deleted after `from`, up to and including `to`.
+ * A NULL `from` is the start of the table. */
+#ifndef ICE_EXT_READ_CHANGES_H
+#define ICE_EXT_READ_CHANGES_H
+
+#include "ext/read/reading.h"
+#include "scan/changes.h"
+
+typedef struct {
+    ice_changes *changes;
+    ice_row_change change; /* of the batch in hand */
+    int64_t next_rowid, batch_rowid;
+    ice_scan_column columns[]; /* those compared, then those returned */
+} ice_change_reading;
+
+/* `reading` shows `to`, is never started, and outlives the result, whose batches have its columns. `from` may be NULL.
+ */
+ICE_CHECKED ice_rc ice_change_reading_new(ice_ctx *ctx, const ice_vtab *vtab, const ice_reading *reading,
+                                          sqlite3_value *from, ice_change_reading **out);
+
+ICE_CHECKED ice_rc ice_change_reading_next(ice_ctx *ctx, ice_change_reading *reading, const ice_batch **out);
+
+/* Sets no result for a column that does not describe a change. */
+void ice_change_reading_column(const ice_change_reading *reading, sqlite3_context *result, ice_hidden_column column);
+
+/* Negative, so that it names no row of the table, and the same each time that these two versions are compared. */
+static inline int64_t ice_change_reading_rowid(const ice_change_reading *reading, uint32_t row)
+{
+    return -(reading->batch_rowid + row);
+}
+
+void ice_change_reading_free(ice_change_reading *reading);
+
+#endif
