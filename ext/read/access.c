@@ -69,7 +69,14 @@ static int make_offer(offer *o)
     if (use_equality(o, hidden + ICE_HIDDEN_VERSION, "version", true, &access->has_version) ||
         use_equality(o, hidden + ICE_HIDDEN_TO_VERSION, "to version", true, &access->has_to_version))
         return SQLITE_CONSTRAINT;
-    bool pushdown = o->vtab->connection->env->settings.pushdown && !access->has_to_version;
+    /* Changes cannot be searched, so they belong in the outermost loop. They also have to beat every plan that splits
+     * an OR, after which SQLite would test `_version = NULL` itself and drop all the rows. */
+    if (access->has_to_version) {
+        o->info->estimatedRows = 1;
+        o->info->estimatedCost = 1;
+        return SQLITE_OK;
+    }
+    bool pushdown = o->vtab->connection->env->settings.pushdown;
     if (pushdown)
         use_equality(o, -1, "rowid", false, &access->has_rowid);
     ice_estimate estimate = ice_estimate_table(o->vtab, access->has_rowid);
