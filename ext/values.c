@@ -57,8 +57,10 @@ void ice_declare_column(sqlite3_str *sql, const char *name, const ice_type *type
 {
     ice_form form = ice_form_of(type, decimal_text);
     sqlite3_str_appendf(sql, "\"%w\" %s", name, types[type->id].declared);
+    /* Under plain DECIMAL's affinity, a copy of 3.00 would be the INTEGER 3, and divide as one. */
+    const char *affinity = decimal_text ? " TEXT" : type->scale ? " REAL" : "";
     if (type->id == ICE_DECIMAL)
-        sqlite3_str_appendf(sql, "%s(%d,%d)", decimal_text ? " TEXT" : "", type->precision, type->scale);
+        sqlite3_str_appendf(sql, "%s(%d,%d)", affinity, type->precision, type->scale);
     sqlite3_str_appendf(sql, " COLLATE %s", ice_form_collation(form));
 }
 

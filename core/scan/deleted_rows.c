@@ -73,7 +73,7 @@ static ice_rc read_delete_file(ice_ctx *ctx, loader *load)
     ice_name_mapping fields[] = { { ICE_FIELD_DELETE_PATH, &names[0], 1, NULL, 0 },
                                   { ICE_FIELD_DELETE_POSITION, &names[1], 1, NULL, 0 } };
     ice_name_mapping mapping = { .fields = fields, .field_count = ICE_COUNT(fields) };
-    ice_read_spec spec = { columns, ICE_COUNT(columns), &mapping, .rows = load->entry->rows };
+    ice_read_spec spec = { columns, ICE_COUNT(columns), &mapping, .rows = ice_delete_file_rows(load->entry) };
     ice_reader *reader = NULL;
     ice_rc rc = ice_delete_file_open(ctx, load->state, load->entry, &spec, &reader);
     if (!rc)

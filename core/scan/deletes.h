@@ -61,6 +61,13 @@ ICE_CHECKED ice_rc ice_once_get(ice_ctx *ctx, ice_once *once,
                                 ice_rc (*load)(ice_ctx *ctx, void *argument, const void **out), void *argument,
                                 const void **out);
 
+/* The row count to hold a delete file to. Impala has recorded wrong ones, and only Avro, which has no footer, could be
+ * cut short unnoticed. */
+static inline int64_t ice_delete_file_rows(const ice_entry *entry)
+{
+    return entry->format == ICE_AVRO ? entry->rows : ICE_ABSENT;
+}
+
 /* Opens a delete file, all of whose `spec` columns have to be there. */
 ICE_CHECKED ice_rc ice_delete_file_open(ice_ctx *ctx, const ice_state *state, const ice_entry *entry,
                                         const ice_read_spec *spec, ice_reader **out);

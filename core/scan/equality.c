@@ -111,7 +111,7 @@ static ice_rc read_group(ice_ctx *ctx, loader *load)
     ice_rc rc = ice_key_table_new(ctx, &load->table);
     for (const ice_delete_file *file = load->group->files; file && !rc; file = file->next) {
         ice_read_spec spec = { load->columns.fields, (uint32_t)load->columns.count, state->meta->name_mapping,
-                               .rows = file->entry.rows };
+                               .rows = ice_delete_file_rows(&file->entry) };
         ice_reader *reader = NULL;
         load->sequence = file->entry.data_sequence;
         rc = ice_delete_file_open(ctx, state, &file->entry, &spec, &reader);

@@ -62,13 +62,14 @@ static bool accept_on_text(const ice_vtab *vtab, ice_form form, const char *coll
     /* SQLite does not say the collation of these two, but under any, the same bytes are equal. */
     if (out->op == NE || out->op == IS_NOT)
         return true;
-    if (sqlite3_stricmp(collation, ice_form_collation(form))) {
-        out->is_nocase = true;
-        return form == ICE_AS_STRING && equality && !sqlite3_stricmp(collation, "NOCASE");
+    bool own_collation = !sqlite3_stricmp(collation, ice_form_collation(form));
+    if (!own_collation || (form == ICE_AS_STRING && !vtab->is_utf8)) {
+        out->is_loose = true;
+        return form == ICE_AS_STRING && equality && (own_collation || !sqlite3_stricmp(collation, "NOCASE"));
     }
     /* Only a literal is known to be text with no numeric affinity behind it. No number equals a time or a UUID. */
     out->is_exact = is_text || (equality && (form == ICE_AS_TIME || form == ICE_AS_UUID));
-    return equality || form != ICE_AS_STRING || vtab->is_utf8;
+    return true;
 }
 
 bool ice_constraint_accept(const ice_vtab *vtab, sqlite3_index_info *info, int index, ice_constraint *out)
@@ -78,10 +79,11 @@ bool ice_constraint_accept(const ice_vtab *vtab, sqlite3_index_info *info, int i
     ice_form form = ice_form_of(type, vtab->target.arguments.decimal_text);
     if (offered->op >= ICE_COUNT(operators) || !operators[offered->op] || !ice_types[type->id].ordered)
         return false;
-    *out = (ice_constraint){ (uint32_t)offered->iColumn, offered->op, .is_list = sqlite3_vtab_in(info, index, -1) };
+    *out = (ice_constraint){ (uint16_t)offered->iColumn, offered->op, .is_list = sqlite3_vtab_in(info, index, -1) };
     sqlite3_value *literal = NULL;
     if (out->is_list || sqlite3_vtab_rhs_value(info, index, &literal) != SQLITE_OK)
         literal = NULL;
+    out->is_literal = literal != NULL;
     bool tests_null = out->op == IS_NULL || out->op == NOT_NULL;
     if (!tests_null && form != ICE_AS_NUMBER && form != ICE_AS_BLOB)
         return accept_on_text(vtab, form, sqlite3_vtab_collation(info, index),
@@ -174,7 +176,7 @@ static ice_rc add_time_prefix(ice_ctx *ctx, value_set *set, ice_slice prefix)
  * U+FFFD, so the prefix ends before those too. */
 static ice_slice literal_prefix(ice_slice text, const ice_constraint *constraint)
 {
-    const char *wildcards = constraint->is_nocase ? "" : constraint->op == LIKE ? "%_" : "*?[";
+    const char *wildcards = constraint->is_loose ? "" : constraint->op == LIKE ? "%_" : "*?[";
     ice_slice prefix = ice_slice_of(text.ptr, strcspn((const char *)text.ptr, wildcards));
     bool ascii_only = constraint->op == LIKE || (constraint->op == GLOB && !ice_is_utf8(prefix));
     for (size_t i = 0; i < prefix.len; i++)
@@ -230,9 +232,11 @@ static ice_rc add_comparison(ice_ctx *ctx, value_set *set, sqlite3_value *value)
     case LE:
         return add(ctx, set, bottom, with_numerals(set, cuts.upper));
     case GT:
-        return add(ctx, set, cuts.exact ? cuts.upper : cuts.lower, top);
     case GE:
-        return add(ctx, set, cuts.lower, top);
+        /* Beside a column without affinity nothing is converted, and then any text is greater than a number. */
+        if (!cuts.exact)
+            return add(ctx, set, set->constraint->is_literal ? cuts.lower : bottom, top);
+        return add(ctx, set, set->constraint->op == GT ? cuts.upper : cuts.lower, top);
     case NE:
     case IS_NOT:
         if (!is_surely_equal(set, &cuts, value))
@@ -248,14 +252,14 @@ static ice_rc add_comparison(ice_ctx *ctx, value_set *set, sqlite3_value *value)
 
 static ice_rc add_value(ice_ctx *ctx, value_set *set, sqlite3_value *value)
 {
-    uint8_t op = set->constraint->op;
+    int op = set->constraint->op;
     if (op == IS_NULL || op == NOT_NULL || sqlite3_value_type(value) == SQLITE_NULL) {
         set->nulls = op == IS_NULL || op == IS;
         return op == NOT_NULL || op == IS_NOT ? add(ctx, set, bottom, top) : ICE_OK;
     }
     set->nulls = op == IS_NOT;
-    return op == LIKE || op == GLOB || set->constraint->is_nocase ? add_pattern(ctx, set, value)
-                                                                  : add_comparison(ctx, set, value);
+    return op == LIKE || op == GLOB || set->constraint->is_loose ? add_pattern(ctx, set, value)
+                                                                 : add_comparison(ctx, set, value);
 }
 
 static ice_rc add_list(ice_ctx *ctx, value_set *set, sqlite3_value *list)

@@ -9,11 +9,12 @@
 
 /* Compared as bytes, so it has no padding. */
 typedef struct {
-    uint32_t column;
-    uint8_t op;     /* SQLITE_INDEX_CONSTRAINT_* */
-    bool is_list;   /* the value is the whole of an IN list */
-    bool is_nocase; /* an equality under NOCASE, on a string */
-    bool is_exact;  /* for every value that can arrive, so that SQLite need not check */
+    uint16_t column;
+    uint16_t op;     /* SQLITE_INDEX_CONSTRAINT_* */
+    bool is_literal; /* so the value has no affinity of its own */
+    bool is_list;    /* the value is the whole of an IN list */
+    bool is_loose;   /* a string equality under NOCASE, or in UTF-16, which changes some characters */
+    bool is_exact;   /* for every value that can arrive, so that SQLite need not check */
 } ice_constraint;
 
 /* Whether SQLite's constraint `index`, on one of the table's own columns, can narrow a scan; if so, how. */
