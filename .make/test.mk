@@ -21,5 +21,8 @@ $(UNIT_RUNS): unit-%: $(BUILD)/%_test
 	@printf '  %-7s %s: %s\n' TEST $* "$$(awk '/(PASSED| SKIPPED) +\] [0-9]+ test/ \
 		{ printf "%s%d %s", separator, $$4, tolower($$2); separator = ", " }' $<.log)"
 
-interop: all
+$(BUILD)/storage_tool: $(BUILD)/obj/test/interop/storage_tool.o $(BUILD)/libcore.a
+	$(call step,LINK,$@) $(CC) $(ICE_LDFLAGS) $^ $(LIBS) -o $@
+
+interop: all $(BUILD)/storage_tool
 	@test/interop/run.sh

@@ -136,9 +136,11 @@ static void trim(ice_ctx *ctx, const char *root, int64_t bytes)
     part_list list = { 0 };
     if (!list_parts(ctx, root, ICE_LIST_TREE, &list) && list.count) {
         qsort(list.items, list.count, sizeof *list.items, newest_first);
-        for (size_t i = 0; i < list.count; i++)
-            if (bytes < 0 || list.items[i].len > bytes || (bytes -= disk_bytes(list.items[i].len)) < 0)
-                ice_local_evict(list.items[i].path);
+        for (const part *p = list.items; p < list.items + list.count; p++) {
+            bytes = p->len > bytes ? -1 : bytes - disk_bytes(p->len);
+            if (bytes < 0)
+                ice_local_evict(p->path);
+        }
     }
     free_parts(&list);
 }

@@ -17,14 +17,13 @@ static ice_rc send_bytes(ice_ctx *ctx, ice_io *io, const char *path, ice_http_re
 static ice_rc create(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes)
 {
     bool in_doubt;
-    ice_http_request request = {
-        .method = "PUT", .url = "?op=CREATE&overwrite=false", .body = bytes, .repeat = ICE_HTTP_CONDITIONAL
-    };
+    ice_http_request request = { .method = "PUT", .url = "?op=CREATE&overwrite=false", .body = bytes };
     ice_rc rc = send_bytes(ctx, io, path, request, &in_doubt);
-    if (rc != ICE_EXISTS || !in_doubt)
+    if (rc != ICE_IO || !in_doubt)
         return rc;
-    /* What is in the way is our own earlier attempt, which may be incomplete. */
+    /* Our own attempt, whole or not, may now be in the way. */
     request.url = "?op=CREATE&overwrite=true";
+    request.repeat = ICE_HTTP_REPEATABLE;
     return send_bytes(ctx, io, path, request, &in_doubt);
 }
 

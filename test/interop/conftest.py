@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import re
 
@@ -6,6 +7,8 @@ import pytest
 pytest.register_assert_rewrite("harness.checks")
 
 from harness.extension import Database  # noqa: E402
+from harness.fault_proxy import FaultProxy  # noqa: E402
+from harness.servers import Hdfs, Minio, WebServer  # noqa: E402
 from harness.spark import Spark  # noqa: E402
 
 _numbers = itertools.count()
@@ -29,3 +32,28 @@ def db():
 def name(request):
     """A table name for Spark that no other test uses."""
     return "db." + re.sub(r"\W+", "_", request.node.name)[:60] + str(next(_numbers))
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with Minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def hdfs(tmp_path_factory):
+    with Hdfs(tmp_path_factory.mktemp("hdfs")) as server:
+        yield server
+
+
+@pytest.fixture
+def web(tmp_path):
+    with WebServer(tmp_path / "web") as server:
+        yield server
+
+
+@pytest.fixture
+def proxy_to():
+    """`proxy_to(server.url)` starts a `FaultProxy` that lasts for the test."""
+    with contextlib.ExitStack() as stack:
+        yield lambda url: stack.enter_context(FaultProxy(url))

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the pinned peers (Spark, Iceberg's runtime jar, PyIceberg) into $PEERS and compiles the Java
+# Installs the pinned peers (Spark, Iceberg's runtime jar, PyIceberg, MinIO, HDFS) into $PEERS and compiles the Java
 # helpers against them. Each step is skipped while its inputs are unchanged. Needs a JDK (17 or 21), Maven,
 # and a Python that can load SQLite extensions: Debian's can, most pyenv builds cannot.
 set -eu
@@ -8,6 +8,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 peers=${PEERS:-$HOME/.cache/sqlite-iceberg/peers}
 python=${PEERS_PYTHON:-/usr/bin/python3}
 runtime=org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0
+minio='minio-server=2025.01.20.14.49.07'
 copy_goal=org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy
 
 for tool in "$python" javac mvn; do
@@ -43,6 +44,21 @@ install_helpers() {
     javac -proc:none -encoding UTF-8 -d "$peers/classes" -cp "$peers/jars/*:$spark_jars/*" "$here"/java/*.java
 }
 
+install_minio() {
+    if ! command -v micromamba >/dev/null; then
+        echo "setup.sh: micromamba is missing; it installs the S3 server" >&2
+        exit 1
+    fi
+    rm -rf "$peers/minio"
+    micromamba create --quiet --yes --prefix "$peers/minio" --channel conda-forge "$minio"
+}
+
+install_hdfs() {
+    rm -rf "$peers/hdfs"
+    mvn --batch-mode --quiet --file "$here/hdfs/pom.xml" "$copy_goal-dependencies" -DoutputDirectory="$peers/hdfs"
+    javac -proc:none -d "$peers/hdfs" -cp "$peers/hdfs/*" "$here/hdfs/Cluster.java"
+}
+
 # Two runs at once would remove each other's half-installed files.
 mkdir -p "$peers"
 if command -v flock >/dev/null; then
@@ -53,3 +69,5 @@ fi
 step venv "$python $(cksum <"$here/requirements.txt")"
 step runtime "$runtime"
 step helpers "$runtime $(cat "$here/requirements.txt" "$here"/java/*.java | cksum)"
+step minio "$minio"
+step hdfs "$(cat "$here/hdfs/pom.xml" "$here/hdfs/Cluster.java" | cksum)"

@@ -37,6 +37,9 @@ class Database:
     def close(self):
         self._connection.close()
 
+    def interrupt(self):
+        self._connection.interrupt()
+
     def run(self, sql, *parameters):
         cursor = self._connection.execute(sql, parameters)
         return Result([column[0] for column in cursor.description or ()], cursor.fetchall())

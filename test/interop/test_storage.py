@@ -1,0 +1,486 @@
+"""Every operation of every storage back end against a real server, with and without faults on the way."""
+
+import itertools
+import math
+import random
+import ssl
+import subprocess
+import time
+import zlib
+from types import SimpleNamespace
+
+import pytest
+
+from harness.servers import WebServer, free_port
+from harness.storage_tool import StorageError, StorageTool
+
+KIB, MIB = 1 << 10, 1 << 20
+AWKWARD_NAMES = ["a b", "a+b", "p=%3A", "q?x#y", "é𝄞", "<a&b>'\"", "semi;colon,~*", "100%"]
+COMMIT = {"s3": "PUT .*/v1$", "hdfs": "op=RENAME"}
+READ = {"s3": "GET", "hdfs": "op=OPEN.*namenoderpc", "web": "GET"}
+
+every_store = pytest.mark.parametrize("store", ["s3", "hdfs", "web"], indirect=True)
+writable_stores = pytest.mark.parametrize("store", ["s3", "hdfs"], indirect=True)
+on_s3 = pytest.mark.parametrize("store", ["s3"], indirect=True)
+on_hdfs = pytest.mark.parametrize("store", ["hdfs"], indirect=True)
+on_web = pytest.mark.parametrize("store", ["web"], indirect=True)
+_folders = itertools.count()
+
+
+def noise(size):
+    return random.Random(size).randbytes(size)
+
+
+def fails(pattern):
+    return pytest.raises(StorageError, match=pattern)
+
+
+@pytest.fixture
+def io(tmp_path):
+    tool = StorageTool(tmp_path)
+    yield tool
+    tool.close()
+
+
+@pytest.fixture
+def store(request, io, proxy_to):
+    """An empty folder on a server, which `io` reaches through a proxy."""
+    server = request.getfixturevalue(request.param)
+    folder, proxy = f"storage{next(_folders)}", proxy_to(server.url)
+    home = server.location(folder)
+
+    def connect(properties=None, **settings):
+        io.connect(home, server.properties | {"http.proxy": proxy.url} | (properties or {}), **settings)
+        proxy.clear()
+
+    def put(name, content):
+        server.put(f"{folder}/{name}", content)
+        return f"{home}/{name}"
+
+    connect()
+    return SimpleNamespace(
+        kind=request.param,
+        server=server,
+        proxy=proxy,
+        home=home,
+        connect=connect,
+        put=put,
+        get=lambda name: server.get(f"{folder}/{name}"),
+    )
+
+
+@every_store
+def test_reads(io, store):
+    for size in (0, 1000, MIB + 1):
+        content = noise(size)
+        path = store.put(f"f{size}", content)
+        io.check_content(path, content)
+        assert io("stat", path)["files"][0]["size"] == size
+        for hint in ({}, {"hint": size}, {"hint": size // 2}, {"hint": size + 5}):
+            io.check_read(path, content, tail=100, ranges=[(0, size), (size // 3, size // 2)], **hint)
+        io.check_read(path, content, ranges=[(size // 3, size // 2)])
+        for past_the_end in [(size, 1), (0, size + 1), (size + 10, 1)]:
+            with fails("CORRUPT.*cut short"):
+                io("read", path, ranges=[past_the_end], announce=[past_the_end])
+    with fails("LIMIT"):
+        io("get", path, limit=MIB)
+    for command in ("get", "stat", "read"):
+        with fails(f"NOT_FOUND: {store.home}/missing"):
+            io(command, f"{store.home}/missing")
+
+
+@every_store
+def test_awkward_names_are_read(io, store):
+    for name in AWKWARD_NAMES:
+        io.check_read(store.put(f"{name}/{name}", name.encode()), name.encode(), tail=100)
+
+
+@writable_stores
+def test_awkward_names_are_written_listed_and_removed(io, store):
+    for name in AWKWARD_NAMES:
+        io("write", f"{store.home}/{name}/data", name.encode())
+        io("put_if_absent", f"{store.home}/{name}/{name}", name.encode())
+        assert store.get(f"{name}/data") == store.get(f"{name}/{name}") == name.encode()
+        assert io.names(f"{store.home}/{name}") == sorted([name, "data"])
+    assert io.names(store.home) == sorted(f"{name}/" for name in AWKWARD_NAMES)
+    for name in io.names(store.home, tree=1) * 2:
+        io("remove", f"{store.home}/{name}")
+    assert io.names(store.home, tree=1) == io.names(f"{store.home}/missing") == []
+
+
+@writable_stores
+def test_listings_have_pages_sizes_and_times(io, store):
+    count = {"s3": 1003, "hdfs": 23}[store.kind]
+    io.connect(store.home, store.server.properties)
+    for number in range(count):
+        io("write", f"{store.home}/a/{number} +", b"abc")
+    store.connect()
+    files = io("list", store.home, tree=1)["files"]
+    assert sorted(file["path"] for file in files) == sorted(f"{store.home}/a/{number} +" for number in range(count))
+    assert all(file["size"] == 3 and abs(file["modified_ms"] / 1000 - time.time()) < 600 for file in files)
+    assert len(store.proxy.matching("continuation-token|startAfter")) == 1
+
+
+@writable_stores
+@pytest.mark.parametrize("size", [0, 8 * MIB, 17 * MIB])
+def test_files_of_several_parts(io, store, size):
+    io("write", f"{store.home}/whole", noise(size))
+    assert zlib.crc32(store.get("whole")) == zlib.crc32(noise(size))
+    io("write", f"{store.home}/abandoned", noise(size), finish=0)
+    assert io.names(store.home) == ["whole"]
+    if store.kind == "s3" and size:
+        assert [request.status for request in store.proxy.matching("DELETE .*uploadId")] == [204]
+
+
+@writable_stores
+def test_lost_replies_while_uploading(io, store):
+    for step in {
+        "s3": ["uploads=", "partNumber=1", r"POST .*uploadId"],
+        "hdfs": ["op=CREATE.*namenoderpc", "op=APPEND.*namenoderpc"],
+    }[store.kind]:
+        store.proxy.inject("lose", step)
+    io("write", f"{store.home}/f", noise(9 * MIB))
+    io.check_content(f"{store.home}/f", noise(9 * MIB))
+    assert sum(not request.status for request in store.proxy.requests) >= 2
+
+
+@on_s3
+def test_an_error_inside_a_200_is_no_completed_upload(io, store):
+    store.connect({"http.retries": 1})
+    store.proxy.inject(200, "POST .*uploadId", times=2, body=b"<Error><Code>InternalError</Code></Error>")
+    with fails("IO.*InternalError"):
+        io("write", f"{store.home}/f", noise(9 * MIB))
+    assert io.names(store.home) == []
+
+
+@writable_stores
+def test_put_if_absent_and_replace(io, store):
+    path = f"{store.home}/v1"
+    io("put_if_absent", path, b"first")
+    for content in (b"first", b"other"):
+        with fails("EXISTS"):
+            io("put_if_absent", path, content)
+    before = io("stat", path)["files"][0]["version"]
+    io("replace", path, b"fresh")
+    assert store.get("v1") == b"fresh"
+    assert io("stat", path)["files"][0]["version"] != before
+    assert io.names(store.home) == ["v1"]
+
+
+@writable_stores
+@pytest.mark.parametrize("fault", ["lose", "lose-as-500", "drop", 429, 503])
+def test_a_commit_survives_one_fault(io, store, fault):
+    store.proxy.inject(fault, COMMIT[store.kind])
+    io("put_if_absent", f"{store.home}/v1", b"ours")
+    assert store.get("v1") == b"ours"
+    store.proxy.inject(fault, COMMIT[store.kind])
+    with fails("EXISTS"):
+        io("put_if_absent", f"{store.home}/v1", b"late")
+    assert io.names(store.home) == ["v1"]
+
+
+@on_s3
+def test_a_409_is_tried_again(io, store):
+    store.proxy.inject(409, COMMIT["s3"], times=2)
+    io("put_if_absent", f"{store.home}/v1", b"ours")
+    assert store.get("v1") == b"ours"
+
+
+@writable_stores
+@pytest.mark.parametrize("fault", ["lose", "drop"])
+def test_an_outcome_that_cannot_be_learnt_is_unknown(io, store, fault):
+    store.connect({"http.retries": 0})
+    store.proxy.inject(fault, COMMIT[store.kind])
+    if fault == "lose":
+        store.proxy.inject(503, "GET", times=math.inf)
+    with fails("COMMIT_UNKNOWN"):
+        io("put_if_absent", f"{store.home}/v1", b"ours")
+
+
+@on_s3
+def test_a_store_that_ignores_conditions_is_refused(io, store):
+    store.proxy.inject(200, "PUT", times=math.inf)
+    with fails("UNSUPPORTED.*If-None-Match"):
+        io("put_if_absent", f"{store.home}/v1", b"ours")
+    assert not store.proxy.matching("v1")
+
+
+@every_store
+def test_reads_outlast_faults(io, store):
+    content = noise(100 * KIB)
+    path = store.put("f", content)
+    store.connect({"http.timeout-ms": 500})
+    for fault in ["cut", "drop", "stall", 429, 500, 502, 503, 504]:
+        store.proxy.inject(fault, READ[store.kind])
+        io.check_read(path, content, ranges=[(5, 50 * KIB)])
+    store.connect({"http.retries": 1})
+    store.proxy.inject("cut", READ[store.kind], times=math.inf)
+    with fails(f"IO: {path}"):
+        io("get", path)
+
+
+@on_web
+def test_retry_after_is_obeyed(io, store):
+    store.proxy.inject(429, headers={"Retry-After": "30"})
+    with fails("CANCELLED"):
+        io("get", store.put("f", b""), interrupt_after_ms=300)
+    assert len(store.proxy.requests) == 1
+
+
+@writable_stores
+def test_an_interrupt_ends_every_wait(io, store):
+    path = store.put("f", noise(MIB))
+    io("put_if_absent", f"{store.home}/v0", b"")
+    store.proxy.inject("stall", times=math.inf)
+    scattered = [(0, 10), (MIB // 2, 10)]
+    for command, content, arguments in [
+        ("get", None, {}),
+        ("list", None, {}),
+        ("read", None, {"announce": scattered, "ranges": scattered}),
+        ("write", b"x", {}),
+        ("put_if_absent", b"x", {}),
+    ]:
+        result = io.attempt(command, path, content, interrupt_after_ms=100, **arguments)
+        assert result["rc"] in ("CANCELLED", "COMMIT_UNKNOWN")
+        assert "interrupted" in result["message"]
+
+
+@on_s3
+def test_a_small_file_costs_one_request(io, store):
+    content = noise(300 * KIB)
+    ranges = [(0, 1000), (200 * KIB, 1000)]
+    io.check_read(store.put("f", content), content, tail=8, hint=len(content), announce=ranges, ranges=ranges)
+    assert len(store.proxy.requests) == 1
+
+
+@on_s3
+def test_announced_ranges_are_coalesced_and_concurrent(io, store):
+    content = noise(8 * MIB)
+    ranges = [(start * MIB + page * 3000, 2000) for start in range(6) for page in range(10)]
+    store.proxy.latency = 0.3
+    io.check_read(store.put("f", content), content, tail=8, announce=ranges, ranges=ranges[::-1])
+    assert (len(store.proxy.requests), store.proxy.round_trips) == (7, 2)
+
+
+@on_web
+@pytest.mark.parametrize("order", ["interleaved", "one by one", "whole", "shuffled"])
+def test_more_than_the_window_is_fetched_about_once(io, store, order):
+    content = noise(24 * MIB)
+    columns = [(start * 3 * MIB, 3 * MIB) for start in range(8)]
+    pages = [[(at, 96 * KIB) for at in range(start, start + size, 96 * KIB)] for start, size in columns]
+    ranges = list(itertools.chain(*(zip(*pages, strict=True) if order == "interleaved" else pages)))
+    if order == "shuffled":
+        random.Random(1).shuffle(ranges)
+    store.connect(memory=0)
+    io.check_read(store.put("f", content), content, announce=columns, ranges=columns if order == "whole" else ranges)
+    assert sum(request.reply_bytes for request in store.proxy.requests) < len(content) * (
+        4 if order == "shuffled" else 1.25
+    )
+
+
+@on_web
+def test_a_server_that_ignores_ranges_is_asked_once(io, store):
+    store.server.honours_ranges = False
+    for content in (noise(3 * MIB), noise(50), b""):
+        store.proxy.clear()
+        ranges = [(len(content) // 2, len(content) // 4), (0, len(content) // 5)]
+        io.check_read(store.put("f", content), content, tail=100, announce=ranges, ranges=ranges)
+        assert len(store.proxy.requests) == 1
+
+
+@on_web
+def test_a_wrong_range_is_never_taken_for_the_right_one(io, store):
+    for content_range, body in [("bytes 0-9/100", 10), ("bytes 5-9/100", 5), ("bytes 5-24/100", 20), ("", 10)]:
+        store.proxy.inject(206, headers={"Content-Range": content_range}, body=bytes(body))
+        with fails("IO.*range"):
+            io("read", f"{store.home}/f", ranges=[(5, 10)])
+
+
+@on_web
+def test_the_web_is_read_only(io, store):
+    with fails("DENIED.*read-only"):
+        io("replace", f"{store.home}/f", b"")
+    with fails("UNSUPPORTED"):
+        io("list", store.home)
+
+
+@on_s3
+def test_connections_are_reused_but_not_across_a_fork(io, store):
+    path = store.put("f", b"x")
+    for command in ("get", "stat", "get_in_child", "get"):
+        io(command, path)
+    first, second, child, last = (request.connection for request in store.proxy.requests)
+    assert first == second == last != child
+
+
+@on_s3
+def test_virtual_hosts_and_regions(io, store):
+    s3, path = store.server, store.put("a b", b"x")
+    host = f"{s3.domain}:{s3.port}"
+    store.connect({"s3.endpoint": f"http://{host}/", "s3.path-style-access": "false", "s3.region": "us-west-2"})
+    io.check_content(path, b"x")
+    assert io.names(store.home) == ["a b"]
+    assert [request.status for request in store.proxy.requests] == [400, 200, 200]
+    assert {request.headers["host"] for request in store.proxy.requests} == {f"{s3.bucket}.{host}"}
+    store.connect({"s3.region": "us-west-2"})
+    io("stat", path)
+
+
+@on_s3
+def test_credentials(io, store, tmp_path):
+    s3, path = store.server, store.put("f", b"x")
+    store.connect({"s3.secret-access-key": "wrong"})
+    with fails("DENIED.*SignatureDoesNotMatch"):
+        io("get", path)
+    io.connect(store.home, {"s3.endpoint": s3.url})
+    with fails("DENIED.*no credentials"):
+        io("get", path)
+    (tmp_path / ".aws").mkdir()
+    (tmp_path / ".aws/credentials").write_text(
+        f"[default]\naws_access_key_id={s3.key}\naws_secret_access_key={s3.secret}"
+    )
+    io.check_content(path, b"x")
+
+
+@on_s3
+def test_credentials_follow_no_redirect_and_reach_no_message(io, store, web, proxy_to):
+    elsewhere = proxy_to(web.url)
+    store.proxy.inject(307, headers={"Location": f"{elsewhere.url}/f", "x-amz-bucket-region": "x.localhost/"})
+    with fails("IO.*307"):
+        io("get", f"{store.home}/f")
+    assert len(store.proxy.requests) == 1 and not elsewhere.requests
+    store.proxy.inject(403, body=f"<Code>No</Code><Message>{store.server.key} is bad</Message>".encode())
+    assert store.server.key not in io.attempt("get", f"{store.home}/f")["message"]
+    store.connect({"s3.session-token": "a\r\nInjected: b"})
+    with fails("INVALID.*control character$"):
+        io("get", f"{store.home}/f")
+
+
+def test_urls_in_messages_lose_their_secrets(io):
+    for url in (f"http://127.0.0.1:{free_port()}/f?signature=hush", f"http://me:hush@127.0.0.1:{free_port()}/f"):
+        io.connect(url, {"http.retries": 0})
+        message = io.attempt("get", url)["message"]
+        assert "127.0.0.1" in message and "hush" not in message
+
+
+@on_web
+def test_web_redirects(io, store):
+    path = store.put("real", b"content")
+    for location in (path, "real", path.removeprefix(store.server.url), path.removeprefix("http:")):
+        store.proxy.inject(302, "alias", headers={"Location": location})
+        io.check_read(f"{store.home}/alias", b"content", ranges=[(1, 3)])
+    store.proxy.inject(302, headers={"Location": f"file://{__file__}"})
+    with fails("IO.*no http"):
+        io("get", path)
+    store.proxy.inject(302, times=math.inf, headers={"Location": path})
+    with fails("IO.*redirects"):
+        io("get", path)
+
+
+def test_tls_is_verified(io, tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    command = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-keyout", key, "-out", certificate]
+    subprocess.run(
+        [*command, "-subj", "/CN=t", "-addext", "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True
+    )
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with WebServer(tmp_path / "web", tls) as server:
+        server.put("f", b"x")
+        io.connect(server.url, {})
+        with fails("IO.*certificate"):
+            io("get", server.location("f"))
+        io.connect(server.url, {"http.ca-file": certificate})
+        io.check_content(server.location("f"), b"x")
+
+
+def test_a_table_reaches_only_its_own_server_and_what_the_user_configured(io, web, proxy_to, tmp_path):
+    other = proxy_to(web.url)
+    host = other.url.removeprefix("http://")
+    web.put("f", b"x")
+    guard = {"http.proxy": other.url}  # whatever slipped through would end here
+    for home in (tmp_path, web.url):
+        io.connect(home, guard)
+        for path, setting in [
+            ("s3://bucket/f", "s3.endpoint"),
+            (f"hdfs://{host}/f", "hdfs.http-address"),
+            (f"webhdfs://{host}/f", "http.allowed-origins"),
+            (f"{other.url}/f", "http.allowed-origins"),
+        ]:
+            for command in ("get", "read", "list", "stat"):
+                with fails(f"DENIED.*{setting}"):
+                    io(command, path)
+    with fails("DENIED.*local file"):
+        io("get", f"file://{__file__}")
+    io.connect(other.url, {}, network=0)
+    with fails("DENIED.*network"):
+        io("get", f"{other.url}/f")
+    assert not other.requests
+    io.connect(tmp_path, {"http.allowed-origins": f"{web.url}, {other.url}"})
+    io.check_content(f"{other.url}/f", b"x")
+
+
+@on_hdfs
+def test_hdfs_addresses_users_and_tokens(io, store):
+    hdfs, path = store.server, store.put("f", b"x")
+    with fails("DENIED.*another HDFS cluster"):
+        io("get", path.replace(str(hdfs.rpc_port), "1", 1))
+    store.connect({"hdfs.user": "somebody"})
+    with fails("DENIED.*Permission denied"):
+        io("write", f"{store.home}/g", b"")
+    location = hdfs.web_location(path.removeprefix(hdfs.location("")))
+    token_for_another = {"hdfs.http-address": f"http://127.0.0.1:{free_port()}", "hdfs.delegation-token": "hush"}
+    io.connect(location, token_for_another | {"http.proxy": store.proxy.url})
+    io.check_content(location, b"x")
+    assert not store.proxy.matching("hush")
+
+
+@on_s3
+def test_disk_cache(io, store, tmp_path):
+    cache, content = tmp_path / "cache", noise(2 * MIB)
+    path, properties = store.put("f", content), {"disk-cache.path": cache, "disk-cache.max-bytes": 3 * MIB}
+
+    def requests_to_read(path, *ranges):
+        store.connect(properties)
+        io.check_read(path, content, tail=100, ranges=ranges)
+        return len(store.proxy.requests)
+
+    assert requests_to_read(path, (0, 1000), (1000, 1000)) == 3
+    assert requests_to_read(path, (500, 1000)) == 0
+    assert cache.stat().st_mode & 0o077 == 0
+    for part in cache.rglob("0-*.part"):
+        part.write_bytes(b"cut")
+    assert requests_to_read(path, (0, 1000)) == 1
+    (cache / "not ours").write_text("")
+    for number in range(5):
+        other = store.put(str(number), content)
+        requests_to_read(other, (0, MIB))
+        assert sum(part.stat().st_size for part in cache.rglob("*.part")) <= 3 * MIB
+    assert requests_to_read(other, (0, MIB)) == 0
+    assert requests_to_read(path, (0, 1000)) > 0
+    assert (cache / "not ours").exists()
+
+
+@every_store
+def test_each_injected_fault_gives_an_error_or_the_right_answer(io, store, tmp_path):
+    content = noise(600 * KIB)
+    path, ranges = store.put("f", content), [(0, 10), (300 * KIB, 10)]
+    io.connect(store.home, store.server.properties | {"disk-cache.path": tmp_path / "cache"})
+    steps = [("get", {}), ("stat", {}), ("read", {"tail": 8, "announce": ranges, "ranges": ranges})]
+    if store.kind != "web":
+        steps += [("list", {"tree": 1}), ("write", {"content": b"x"}), ("put_if_absent", {"content": b"x"})]
+    for command, arguments in steps:
+        results = []
+        while not results or not results[-1]["fault_unused"]:
+            target = (
+                store.home
+                if command == "list"
+                else f"{path}{command}{len(results)}"
+                if "content" in arguments
+                else path
+            )
+            results.append(io.attempt(command, target, fault_at=len(results) * 3 + 1, **arguments))
+            if command == "put_if_absent" and results[-1]["rc"] != "COMMIT_UNKNOWN":
+                assert (io.attempt("stat", target)["rc"] == "OK") == (results[-1]["rc"] == "OK"), results[-1]
+        assert results[-1]["rc"] == "OK"
+        assert {result["crc"] for result in results if result["rc"] == "OK"} == {results[-1]["crc"]}
