@@ -1,0 +1,172 @@
+/* Transactions under faults: whichever allocation or storage call fails, a commit either happens or leaves no file. */
+#include "support/harness.h"
+
+#include "base/alloc.h"
+#include "scan/scan.h"
+#include "txn/txn.h"
+
+enum { ID, PART, COLUMNS, ROWS = 6 };
+
+static ice_field fields[COLUMNS] = {
+    { .id = 1, .name = "id", .type = { .id = ICE_LONG }, .required = true },
+    { .id = 2, .name = "part", .type = { .id = ICE_STRING } },
+};
+
+typedef struct {
+    ice_fault_point point;
+    int64_t countdown;
+} fault_plan;
+
+static bool inject(void *state, ice_fault_point point)
+{
+    fault_plan *plan = state;
+    return point == plan->point && plan->countdown-- == 0;
+}
+
+static ice_rc put(ice_txn *txn, const ice_row_ref *old, int64_t id, ice_duplicate_rule rule)
+{
+    ice_builder *columns;
+    ice_rc rc = ice_txn_start_row(test_ctx, txn, old, &columns);
+    if (!rc)
+        rc = ice_builder_add(test_ctx, &columns[ID], &(ice_value){ .i = id });
+    if (!rc)
+        rc = ice_builder_add(test_ctx, &columns[PART], &(ice_value){ .s = ice_slice_text(id % 2 ? "odd" : "even") });
+    return rc ? rc : ice_txn_end_row(test_ctx, txn, rule);
+}
+
+static ice_rc commit_and_free(ice_txn *txn, ice_rc rc)
+{
+    const ice_state *committed = NULL;
+    if (!rc)
+        rc = ice_txn_commit(test_ctx, txn, &committed);
+    ice_release(committed);
+    ice_txn_free(txn);
+    return rc;
+}
+
+static ice_table *make_table(const char *location, int version, const char *mode)
+{
+    ice_props properties = { 0 };
+    assert_ok(ice_props_set(test_ctx, &properties, "write.update.mode", mode));
+    assert_ok(ice_props_set(test_ctx, &properties, "write.format.default", "avro"));
+    const ice_partition_field by_part = { 2, 1000, "part", { ICE_IDENTITY, 0 }, &fields[PART], fields[PART].type };
+    const ice_sort_field by_id = { 1, { ICE_IDENTITY, 0 }, true, false };
+    const ice_table_def def = {
+        version,
+        { 0, { .id = ICE_STRUCT, .field_count = COLUMNS, .fields = fields }, &fields[ID].id, 1 },
+        { 0, &by_part, 1 },
+        { 1, &by_id, 1 },
+        &properties
+    };
+    ice_table *table;
+    const ice_state *state;
+    ice_txn *txn;
+    assert_ok(ice_table_at(test_ctx, location, &table));
+    assert_ok(ice_table_create(test_ctx, table, &def, &state));
+    assert_ok(ice_txn_begin(test_ctx, table, state, NULL, &txn));
+    for (int64_t id = 0; id < ROWS; id++)
+        assert_ok(put(txn, NULL, id, ICE_ALLOW_DUPLICATES));
+    assert_ok(commit_and_free(txn, ICE_OK));
+    ice_release(state);
+    ice_props_free(&properties);
+    return table;
+}
+
+/* Replaces a committed row, and inserts a row and then updates it. */
+static ice_rc change(ice_table *table, const ice_state *state)
+{
+    ice_txn *txn = NULL;
+    const ice_overlay *overlay;
+    ice_rc rc = ice_txn_begin(test_ctx, table, state, NULL, &txn);
+    if (!rc)
+        rc = put(txn, NULL, 1, ICE_REPLACE_DUPLICATES);
+    if (!rc)
+        rc = ice_txn_savepoint(test_ctx, txn, 0);
+    if (!rc)
+        rc = put(txn, NULL, 50, ICE_ALLOW_DUPLICATES);
+    if (!rc)
+        rc = ice_txn_overlay(test_ctx, txn, &overlay);
+    if (!rc) {
+        ice_entry pending = { .path = overlay->pending->path };
+        rc = put(txn, &(ice_row_ref){ &pending, 1 }, 100, ICE_REFUSE_DUPLICATES);
+    }
+    return commit_and_free(txn, rc);
+}
+
+static int64_t sum_of_ids(ice_table *table)
+{
+    static const ice_filter everything;
+    ice_view view = { 0 };
+    ice_scan *scan;
+    const ice_batch *batch;
+    assert_ok(ice_table_load(test_ctx, table, &view.state));
+    view.snapshot = view.state->meta->snapshot;
+    view.schema = view.state->meta->schema;
+    assert_ok(ice_scan_new(test_ctx, &view, &(ice_scan_column){ .field = &fields[ID] }, 1, &scan));
+    assert_ok(ice_scan_start(test_ctx, scan, &everything));
+    int64_t sum = 0;
+    do {
+        assert_ok(ice_scan_next(test_ctx, scan, &batch));
+        for (uint32_t row = 0; batch && row < batch->count; row++)
+            sum += ice_vector_get(&batch->columns[0], row).i;
+    } while (batch);
+    ice_scan_free(scan);
+    ice_release(view.state);
+    return sum;
+}
+
+static ice_rc count_file(ice_ctx *ctx, void *count, const ice_file_info *info)
+{
+    (void)ctx, (void)info;
+    ++*(int *)count;
+    return ICE_OK;
+}
+
+static int count_files(const ice_state *state)
+{
+    int count = 0;
+    assert_ok(ice_io_list(test_ctx, state->io, state->root, ICE_LIST_TREE, count_file, &count));
+    return count;
+}
+
+/* Fails each step in turn, until one that the commit can do without. */
+static void sweep(ice_fault_point point, int version, const char *mode)
+{
+    const int64_t first_sum = ROWS * (ROWS - 1) / 2;
+    ice_hooks *hooks = &test_ctx->env->hooks;
+    test_ctx->env->settings.threads = 1;
+    test_ctx->env->settings.cache = 0;
+    ice_table *table = make_table(test_path(mode), version, mode);
+    const ice_state *state;
+    assert_ok(ice_table_load(test_ctx, table, &state));
+    int files = count_files(state);
+    int64_t step = 0;
+    for (;; step++) {
+        fault_plan plan = { point, step };
+        *hooks = (ice_hooks){ .fault_state = &plan, .fault = inject };
+        ice_rc rc = change(table, state);
+        *hooks = (ice_hooks){ 0 };
+        if (!rc)
+            break;
+        assert_int_equal(rc, point == ICE_FAULT_ALLOC ? ICE_NOMEM : ICE_IO);
+        assert_int_equal(count_files(state), files);
+    }
+    assert_true(step > 10);
+    assert_int_equal(sum_of_ids(table), first_sum + 100);
+    ice_release(state);
+    ice_table_free(table);
+}
+
+TEST(survives_failed_allocations)
+{
+    sweep(ICE_FAULT_ALLOC, 2, "copy-on-write");
+    sweep(ICE_FAULT_ALLOC, 3, "merge-on-read");
+}
+
+TEST(survives_failed_storage)
+{
+    sweep(ICE_FAULT_IO, 3, "copy-on-write");
+    sweep(ICE_FAULT_IO, 2, "merge-on-read");
+}
+
+RUN_TESTS(CASE(survives_failed_allocations), CASE(survives_failed_storage))
