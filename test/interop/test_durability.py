@@ -16,8 +16,10 @@ from harness.extension import Database, literal
 
 WRITERS = 4
 ROWS_PER_COMMIT = 6
-COMMITS_WANTED = 150
-processes = multiprocessing.get_context("spawn")
+KILLS = 30
+COMMITS_PER_KILL = 5
+processes = multiprocessing.get_context("forkserver")
+processes.set_forkserver_preload(["pytest", "harness.extension"])
 
 
 def open_table(location, definition="", path=":memory:"):
@@ -69,9 +71,11 @@ def test_killed_writers_lose_repeat_and_tear_no_commit(tmp_path, version, mode):
 
     try:
         running = [start() for _ in range(WRITERS)]
-        while len(log.read_bytes().split()) < COMMITS_WANTED or len(started) < 3 * WRITERS:
-            time.sleep(chance.uniform(0.05, 0.3))
-            assert all(writer.exitcode in (None, -signal.SIGKILL) for writer in started)
+        for kill in range(1, KILLS + 1):
+            while len(log.read_bytes().split()) < kill * COMMITS_PER_KILL:
+                assert all(writer.exitcode in (None, -signal.SIGKILL) for writer in started)
+                time.sleep(0.01)
+            time.sleep(chance.uniform(0, 0.03))
             victim = chance.randrange(WRITERS)
             running[victim].kill()
             running[victim] = start()
