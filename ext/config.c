@@ -17,6 +17,7 @@ static const setting settings[] = {
     { "pushdown", offsetof(ice_settings, pushdown), SWITCH, 0, 1 },
     { "read_only", offsetof(ice_settings, read_only), SWITCH, 0, 1 },
     { "network", offsetof(ice_settings, network), SWITCH, 0, 1 },
+    { "progress", offsetof(ice_settings, progress), SWITCH, 0, 1 },
 };
 
 /* A number, perhaps with K, M, G or T and B or iB after it. Each is 1,024 of the last. */
@@ -77,6 +78,21 @@ static ice_rc use_setting(ice_ctx *ctx, sqlite3_context *result, const setting *
     return ICE_OK;
 }
 
+/* The clock stands still at a time up to the end of the year 9999, until it is set to NULL. */
+static ice_rc use_clock(ice_ctx *ctx, sqlite3_context *result, sqlite3_value *value)
+{
+    static const setting form = { "clock", 0, COUNT, 0, INT64_C(253402300799999) };
+    ice_connection *connection = sqlite3_user_data(result);
+    int64_t ms = value ? ICE_ABSENT : connection->clock_ms;
+    ice_rc rc = value && sqlite3_value_type(value) != SQLITE_NULL ? parse_setting(ctx, &form, value, &ms) : ICE_OK;
+    if (rc)
+        return rc;
+    connection->clock_ms = ms;
+    if (ms != ICE_ABSENT)
+        sqlite3_result_int64(result, ms);
+    return ICE_OK;
+}
+
 static ice_rc use_property(ice_ctx *ctx, sqlite3_context *result, const ice_io_property *property, sqlite3_value *value)
 {
     ice_props *properties = &ctx->env->properties;
@@ -97,12 +113,15 @@ static ice_rc configure(ice_ctx *ctx, sqlite3_context *result, const char *key, 
     for (size_t i = 0; i < ICE_COUNT(settings); i++)
         if (ice_equal_nocase(key, settings[i].name))
             return use_setting(ctx, result, &settings[i], value);
+    if (ice_equal_nocase(key, "clock"))
+        return use_clock(ctx, result, value);
     const ice_io_property *property = ice_io_property_find(key);
     if (property)
         return use_property(ctx, result, property, value);
     return ice_fail(ctx, ICE_INVALID,
-                    "unknown setting '%s': there are threads, memory, cache, pushdown, read_only, network, and storage "
-                    "properties such as s3.endpoint",
+                    "unknown setting '%s': there are threads, memory, cache, pushdown, read_only, network, progress, "
+                    "clock, and storage "
+                    "properties such as s3.endpoint; see SELECT * FROM iceberg_help",
                     key);
 }
 

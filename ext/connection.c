@@ -13,11 +13,18 @@ static bool is_interrupted(void *host)
     int64_t now = ice_monotonic_ms();
     if (now - connection->interrupt_checked_ms < INTERRUPT_CHECK_MS)
         return false;
+    ice_progress_pulse(connection);
     sqlite3_stmt *none = NULL;
     bool interrupted = sqlite3_prepare_v2(connection->db, " ", -1, &none, NULL) == SQLITE_INTERRUPT;
     if (!interrupted)
         connection->interrupt_checked_ms = now;
     return interrupted;
+}
+
+static int64_t read_clock(void *host)
+{
+    const ice_connection *connection = host;
+    return connection->clock_ms == ICE_ABSENT ? ice_wall_clock_ms() : connection->clock_ms;
 }
 
 ice_connection *ice_connection_new(sqlite3 *db)
@@ -28,8 +35,10 @@ ice_connection *ice_connection_new(sqlite3 *db)
         free(connection);
         return NULL;
     }
-    *connection = (ice_connection){ .references = 1, .db = db, .env = env };
-    env->hooks = (ice_hooks){ .host = connection, .interrupted = is_interrupted };
+    *connection = (ice_connection){
+        .references = 1, .db = db, .env = env, .clock_ms = ICE_ABSENT, .credentials_lock = PTHREAD_MUTEX_INITIALIZER
+    };
+    env->hooks = (ice_hooks){ .host = connection, .interrupted = is_interrupted, .now_ms = read_clock };
     return connection;
 }
 
@@ -47,6 +56,8 @@ void ice_connection_release(void *object)
     connection->env->hooks.interrupted = NULL;
     ice_handles_sweep(connection);
     ice_env_free(connection->env);
+    ice_free(connection->listeners.function);
+    pthread_mutex_destroy(&connection->credentials_lock);
     free(connection);
 }
 

@@ -3,10 +3,9 @@
 #define ICE_EXT_CONNECTION_H
 
 #include "base/env.h"
-#include "scan/scan.h"
+#include "ext/progress.h"
 
-#include <sqlite3ext.h>
-SQLITE_EXTENSION_INIT3
+#include <pthread.h>
 
 typedef struct ice_handle ice_handle;
 typedef struct ice_vtab ice_vtab;
@@ -32,6 +31,10 @@ typedef struct {
     ice_vtab *last_planned; /* by xBestIndex: how a name is resolved to its table */
     ice_transaction_mark transaction;
     int64_t interrupt_checked_ms;
+    int64_t clock_ms; /* the time that was set with iceberg_config, or ICE_ABSENT */
+    ice_listeners listeners;
+    pthread_mutex_t credentials_lock; /* workers call the next hook */
+    sqlite_iceberg_hook credentials;
     ice_last_scan last_scan;
 } ice_connection;
 

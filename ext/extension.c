@@ -1,5 +1,7 @@
 /* ext/extension.c: the entry point. */
 #include "ext/config.h"
+#include "ext/help.h"
+#include "ext/hook.h"
 #include "ext/info.h"
 #include "ext/ops/call.h"
 #include "ext/reports.h"
@@ -10,7 +12,8 @@ SQLITE_EXTENSION_INIT1
 enum { OLDEST_SQLITE = 3040000 };
 
 static int (*const registrations[])(ice_connection *) = {
-    ice_register_table_module, ice_register_reports, ice_register_config, ice_register_info, ice_register_evolution,
+    ice_register_table_module, ice_register_reports, ice_register_config,    ice_register_hook,
+    ice_register_help,         ice_register_info,    ice_register_evolution,
 };
 
 /* A second load would part the functions from the tables that are already open. */
@@ -23,13 +26,12 @@ static bool is_loaded(sqlite3 *db)
 }
 
 __attribute__((visibility("default"))) int sqlite3_iceberg_init(sqlite3 *db, char **error,
-                                                                const sqlite3_api_routines *api);
-
-int sqlite3_iceberg_init(sqlite3 *db, char **error, const sqlite3_api_routines *api)
+                                                                const sqlite3_api_routines *api)
 {
     SQLITE_EXTENSION_INIT2(api)
     if (sqlite3_libversion_number() < OLDEST_SQLITE) {
-        *error = sqlite3_mprintf("iceberg needs SQLite 3.40 or newer, and this is %s", sqlite3_libversion());
+        if (error)
+            *error = sqlite3_mprintf("iceberg needs SQLite 3.40 or newer, and this is %s", sqlite3_libversion());
         return SQLITE_ERROR;
     }
     if (is_loaded(db))

@@ -5,7 +5,7 @@
 static void version(sqlite3_context *result, int count, sqlite3_value **values)
 {
     (void)count, (void)values;
-    sqlite3_result_text(result, ICE_VERSION, -1, SQLITE_STATIC);
+    sqlite3_result_text(result, SQLITE_ICEBERG_VERSION, -1, SQLITE_STATIC);
 }
 
 static void result_statistics(sqlite3_context *result, const ice_scan_stats *stats)

@@ -4,8 +4,6 @@
 
 #include "ext/connection.h"
 
-#define ICE_VERSION "0.1.0"
-
 int ice_register_info(ice_connection *connection);
 
 #endif

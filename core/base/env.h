@@ -13,6 +13,7 @@ typedef struct {
     _Atomic int64_t pushdown;  /* the rest are 0 or 1 */
     _Atomic int64_t read_only; /* core/io refuses every change to storage */
     _Atomic int64_t network;   /* 0: core/io refuses every request */
+    _Atomic int64_t progress;  /* show it on the terminal */
 } ice_settings;
 
 typedef enum { ICE_FAULT_ALLOC, ICE_FAULT_IO, ICE_FAULT_CANCEL } ice_fault_point;
@@ -24,12 +25,14 @@ typedef struct {
     bool finished;
 } ice_progress;
 
-/* Each may be NULL. Only `fault` is called from worker threads. */
+/* Each may be NULL. Only `credentials` and `fault` are called from worker threads. */
 typedef struct {
     void *host;
     bool (*interrupted)(void *host);
     int64_t (*now_ms)(void *host);
     void (*progress)(void *host, const ice_progress *progress);
+    /* May set `client.access-key-id` and its like in `out`. */
+    ice_rc (*credentials)(ice_ctx *ctx, const char *service, const char *location, ice_props *out);
     void *fault_state;
     bool (*fault)(void *fault_state, ice_fault_point point); /* true makes the step fail; for tests */
 } ice_hooks;

@@ -114,6 +114,12 @@ bool ice_cond_wait_ms(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t 
     return !pthread_cond_timedwait(condition, lock, &deadline);
 }
 
+void ice_terminal_show(const char *text)
+{
+    ssize_t written = isatty(STDERR_FILENO) ? write(STDERR_FILENO, text, strlen(text)) : 0;
+    (void)written;
+}
+
 ice_rc ice_library_open(ice_ctx *ctx, const char *name, void **out)
 {
     *out = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
@@ -124,7 +130,7 @@ ice_rc ice_library_open_beside(ice_ctx *ctx, const char *name, void **out)
 {
     const char *slash = strrchr(own_file, '/');
     char *path = ice_format(ctx, "%.*s%s", slash ? (int)(slash - own_file) + 1 : 0, own_file, name);
-    ice_rc rc = path ? ice_library_open(ctx, path, out) : ICE_NOMEM;
+    ice_rc rc = path ? ice_library_open(ctx, access(path, F_OK) ? name : path, out) : ICE_NOMEM;
     ice_free(path);
     return rc;
 }

@@ -29,10 +29,13 @@ bool ice_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 /* False when the time ran out. */
 bool ice_cond_wait_ms(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t ms);
 
+/* Writes to the standard error if that is a terminal, and otherwise does nothing. */
+void ice_terminal_show(const char *text);
+
 /* Loads a shared library for the life of the process: ICE_NOT_FOUND, with the loader's words, if it cannot. */
 ICE_CHECKED ice_rc ice_library_open(ice_ctx *ctx, const char *name, void **out);
 
-/* The same for one that lies in the folder of the file that holds this code. */
+/* The same for one that lies in the folder of the file that holds this code, or else on the loader's path. */
 ICE_CHECKED ice_rc ice_library_open_beside(ice_ctx *ctx, const char *name, void **out);
 
 void *ice_library_symbol(void *library, const char *name);

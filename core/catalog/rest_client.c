@@ -50,7 +50,7 @@ static ice_rc transmit(ice_ctx *ctx, const ice_rest *rest, outgoing *out, ice_ht
     if (!rc && may_sign)
         rc = ice_props_bool(ctx, &rest->catalog.properties, "rest.sigv4-enabled", false, &sign);
     if (!rc && sign) {
-        rc = ice_aws_signer_find(ctx, &out->arena, &out->settings, "rest", &signer);
+        rc = ice_aws_signer_find(ctx, &out->arena, &out->settings, "rest", rest->catalog.uri, &signer);
         signer.service = ice_props_get(&out->settings, "rest.signing-name", "execute-api");
         signer.region = ice_props_get(&out->settings, "rest.signing-region", signer.region);
     }

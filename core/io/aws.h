@@ -14,13 +14,14 @@ struct ice_aws_signer {
 };
 
 /* Takes the credentials whole from the first source that has any: the properties `PREFIX.access-key-id` and so on
- * (or `client.`), the profile that a property names, the AWS_ variables, the profile files. `PREFIX.anonymous` means
- * none. The region comes from `PREFIX.region`, `client.region`, the variables or the profile, else it is us-east-1.
- * Sets `service` to `prefix`; the caller may change any member. The strings live in `arena`.
+ * (or `client.`), the profile that a property names, the host's hook (which is told `location`), the AWS_ variables,
+ * the profile files. `PREFIX.anonymous` means none. The region comes from `PREFIX.region`, `client.region`, the
+ * variables or the profile, else it is us-east-1. Sets `service` to `prefix`; the caller may change any member. The
+ * strings live in `arena`.
  *
  * These are the user's own credentials: use them only for a server that the user chose. */
 ICE_CHECKED ice_rc ice_aws_signer_find(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char *prefix,
-                                       ice_aws_signer *out);
+                                       const char *location, ice_aws_signer *out);
 
 /* Adds `authorization`, `host` and the `x-amz-` headers to `headers`, whose names must be in lower case, and signs
  * them all. An `authorization` that was there moves to `original-authorization`, as Iceberg's REST servers expect.

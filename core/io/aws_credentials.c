@@ -1,5 +1,6 @@
-/* Where AWS credentials and regions come from: properties, environment variables and profile files. */
+/* Where AWS credentials and regions come from: properties, the host, environment variables and profile files. */
 #include "base/ascii.h"
+#include "base/env.h"
 #include "io/aws.h"
 #include "io/local.h"
 #include "io/properties.h"
@@ -66,6 +67,21 @@ static const char *first_of(const char *a, const char *b)
     return a ? a : b;
 }
 
+/* Unless the properties `*chosen` settle the matter, the host may supply `hosts` to take their place. */
+static ice_rc ask_host(ice_ctx *ctx, const char *service, const char *location, ice_props *hosts,
+                       const ice_props **chosen)
+{
+    const ice_hooks *hooks = &ctx->env->hooks;
+    if (!hooks->credentials || ice_io_aws_property(*chosen, service, "access-key-id") ||
+        ice_io_aws_property(*chosen, service, "secret-access-key") ||
+        ice_io_aws_property(*chosen, service, "profile-name"))
+        return ICE_OK;
+    ice_rc rc = hooks->credentials(ctx, service, location, hosts);
+    if (hosts->count)
+        *chosen = hosts;
+    return rc;
+}
+
 static ice_rc choose_credentials(ice_ctx *ctx, const ice_props *props, const ice_props *profile, ice_aws_signer *out)
 {
     const char *named = ice_io_aws_property(props, out->service, "profile-name");
@@ -106,7 +122,7 @@ static ice_rc keep_strings(ice_ctx *ctx, ice_arena *arena, ice_aws_signer *signe
 }
 
 ice_rc ice_aws_signer_find(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char *prefix,
-                           ice_aws_signer *out)
+                           const char *location, ice_aws_signer *out)
 {
     const char *name = first_of(ice_io_aws_property(props, prefix, "profile-name"),
                                 first_of(ice_io_variable("AWS_PROFILE"), "default"));
@@ -117,16 +133,19 @@ ice_rc ice_aws_signer_find(ice_ctx *ctx, ice_arena *arena, const ice_props *prop
         return ice_fail(ctx, ICE_INVALID, "%s.anonymous must be true or false", prefix);
 
     ice_arena scratch = { 0 };
-    ice_props profile = { 0 };
+    ice_props profile = { 0 }, hosts = { 0 };
     ice_rc rc = read_profile(ctx, &scratch, name, true, &profile);
     if (!rc)
         rc = read_profile(ctx, &scratch, name, false, &profile);
     *out = (ice_aws_signer){ .service = prefix,
                              .region = first_of(region, ice_props_get(&profile, "region", "us-east-1")) };
     if (!rc && !anonymous)
+        rc = ask_host(ctx, prefix, location, &hosts, &props);
+    if (!rc && !anonymous)
         rc = choose_credentials(ctx, props, &profile, out);
     if (!rc)
         rc = keep_strings(ctx, arena, out);
+    ice_props_free(&hosts);
     ice_props_free(&profile);
     ice_arena_free(&scratch);
     return rc;

@@ -176,7 +176,7 @@ ice_rc ice_s3_send(ice_ctx *ctx, ice_io *io, const char *path, ice_http_request 
 {
     call c = { .io = io, .path = path };
     const char *region = NULL;
-    ice_rc rc = ice_aws_signer_find(ctx, &c.arena, &io->properties, "s3", &c.signer);
+    ice_rc rc = ice_aws_signer_find(ctx, &c.arena, &io->properties, "s3", path, &c.signer);
     if (!rc)
         rc = ice_s3_recall(ctx, &c.arena, io, path, "region", &region);
     if (region)

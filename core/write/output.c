@@ -1,6 +1,7 @@
 #include "write/output.h"
 
 #include "base/alloc.h"
+#include "base/env.h"
 #include "base/platform.h"
 #include "write/layout.h"
 
@@ -9,6 +10,7 @@ struct ice_output {
     ice_layout layout;
     char uuid[ICE_UUID_TEXT_BYTES];
     atomic_uint named;
+    _Atomic uint64_t files_done, bytes_done, rows_done;
     pthread_mutex_t lock; /* guards all below */
     ice_entry_list files;
     const char **resolved; /* by file, so that removing them needs no memory */
@@ -61,6 +63,18 @@ const ice_entry_list *ice_output_files(const ice_output *output)
     return &output->files;
 }
 
+static void report(ice_ctx *ctx, const ice_output *output, bool finished)
+{
+    ice_report_progress(
+        ctx, &(ice_progress){ "write", output->files_done, 0, output->bytes_done, output->rows_done, finished });
+}
+
+void ice_output_count_rows(ice_ctx *ctx, ice_output *output, uint32_t count)
+{
+    output->rows_done += count;
+    report(ctx, output, false);
+}
+
 void ice_output_close(ice_ctx *ctx, ice_output *output, ice_rc outcome)
 {
     if (!output)
@@ -68,6 +82,7 @@ void ice_output_close(ice_ctx *ctx, ice_output *output, ice_rc outcome)
     if (outcome != ICE_OK && outcome != ICE_COMMIT_UNKNOWN)
         for (size_t i = 0; i < output->files.count; i++)
             ice_io_discard(ctx, output->state->io, output->resolved[i]);
+    report(ctx, output, true);
     ice_entry_list_free(&output->files);
     ice_free(output->resolved);
     ice_arena_free(&output->arena);
@@ -101,7 +116,12 @@ ice_rc ice_output_add(ice_ctx *ctx, ice_output *output, const ice_entry *file, c
     pthread_mutex_lock(&output->lock);
     ice_rc rc = add_locked(ctx, output, file, resolved);
     pthread_mutex_unlock(&output->lock);
-    if (rc)
+    if (rc) {
         ice_io_discard(ctx, output->state->io, resolved);
-    return rc;
+        return rc;
+    }
+    output->files_done++;
+    output->bytes_done += (uint64_t)file->size;
+    report(ctx, output, false);
+    return ICE_OK;
 }

@@ -35,6 +35,9 @@ void ice_output_close(ice_ctx *ctx, ice_output *output, ice_rc outcome);
 ICE_CHECKED ice_rc ice_output_name(ice_ctx *ctx, ice_output *output, ice_arena *arena, ice_entry *file,
                                    const char **resolved);
 
+/* Rows on their way into a file, for the host's progress hook. */
+void ice_output_count_rows(ice_ctx *ctx, ice_output *output, uint32_t count);
+
 /* Adds the entry of a finished file. If that fails, the file is removed. */
 ICE_CHECKED ice_rc ice_output_add(ice_ctx *ctx, ice_output *output, const ice_entry *file, const char *resolved);
 

@@ -17,6 +17,7 @@ static ice_rc open_file(ice_ctx *ctx, ice_series *series)
 
 static ice_rc write_step(ice_ctx *ctx, ice_series *series, const ice_vector *columns, uint32_t count)
 {
+    ice_output_count_rows(ctx, series->output, count);
     ice_rc rc = ice_poll(ctx);
     if (!rc && !series->writer)
         rc = open_file(ctx, series);

@@ -62,6 +62,7 @@ static void note_statistics(const cursor *c)
 static void return_reading(cursor *c)
 {
     if (c->reading) {
+        ice_progress_scan_ended(c->vtab->connection, c->reading->scan);
         ice_reading_return(c->access, c->reading);
         note_statistics(c);
     }
@@ -87,7 +88,7 @@ int ice_cursor_close(sqlite3_vtab_cursor *base)
 static int next_batch(cursor *c)
 {
     ice_rc rc = c->changes ? ice_change_reading_next(&c->ctx, c->changes, &c->batch)
-                           : ice_scan_next(&c->ctx, c->reading->scan, &c->batch);
+                           : ice_progress_scan_next(&c->ctx, c->reading->scan, &c->batch);
     c->row = 0;
     c->count = c->batch ? c->batch->count : 0;
     c->rowid_file = NULL;

@@ -79,7 +79,7 @@ static void set_file(const char *variable, const char *text)
 static const char *found(ice_props props)
 {
     ice_aws_signer signer;
-    ice_rc rc = ice_aws_signer_find(test_ctx, test_arena, &props, "s3", &signer);
+    ice_rc rc = ice_aws_signer_find(test_ctx, test_arena, &props, "s3", "s3://bucket/key", &signer);
     ice_props_free(&props);
     if (rc)
         return test_ctx->message;

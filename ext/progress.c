@@ -1,0 +1,113 @@
+#include "ext/progress.h"
+
+#include "base/platform.h"
+#include "ext/connection.h"
+
+#include <stdio.h>
+
+enum { TELL_EVERY_MS = 50, TERMINAL_DELAY_MS = 250, LINE_BYTES = 160, BYTES_PER_MB = 1000000 };
+
+#define WIPE_LINE "\r\033[K"
+
+static bool has_listener(const ice_listeners *listeners)
+{
+    return listeners->hook.progress || listeners->function;
+}
+
+static void tell_host(ice_connection *connection, const ice_progress *progress)
+{
+    ice_listeners *listeners = &connection->listeners;
+    sqlite_iceberg_progress told = { .operation = progress->operation,
+                                     .files = (sqlite3_int64)progress->files,
+                                     .files_total = (sqlite3_int64)progress->files_total,
+                                     .bytes = (sqlite3_int64)progress->bytes,
+                                     .rows = (sqlite3_int64)progress->rows,
+                                     .finished = progress->finished };
+    listeners->telling = true;
+    if (listeners->hook.progress) {
+        listeners->hook.progress(listeners->hook.argument, &told);
+    } else if (listeners->function) {
+        ice_ctx ctx;
+        ice_ctx_init(&ctx, connection->env);
+        ice_rc rc = ice_run_sql(&ctx, connection->db, NULL, "SELECT \"%w\"(%Q, %lld, %lld, %lld, %lld, %d)",
+                                listeners->function, told.operation, told.files, told.files_total, told.bytes,
+                                told.rows, told.finished);
+        (void)rc; /* a listener's failure is not the operation's */
+    }
+    listeners->telling = false;
+}
+
+static void tell_terminal(ice_listeners *listeners, const ice_progress *progress, int64_t now)
+{
+    if (progress->finished) {
+        if (listeners->on_terminal)
+            ice_terminal_show(WIPE_LINE);
+        listeners->on_terminal = false;
+        listeners->started_ms = 0;
+    } else if (!listeners->started_ms) {
+        listeners->started_ms = now;
+    } else if (now - listeners->started_ms >= TERMINAL_DELAY_MS) {
+        char line[LINE_BYTES], total[LINE_BYTES / 4] = "";
+        if (progress->files_total)
+            snprintf(total, sizeof total, " of %" PRIu64, progress->files_total);
+        snprintf(line, sizeof line, WIPE_LINE "%s: %" PRIu64 "%s files, %" PRIu64 " MB, %" PRIu64 " rows",
+                 progress->operation, progress->files, total, progress->bytes / BYTES_PER_MB, progress->rows);
+        ice_terminal_show(line);
+        listeners->on_terminal = true;
+    }
+}
+
+static bool is_due(ice_listeners *listeners, int64_t now)
+{
+    if (listeners->telling || now - listeners->told_ms < TELL_EVERY_MS)
+        return false;
+    listeners->told_ms = now;
+    return true;
+}
+
+void ice_progress_tell(void *host, const ice_progress *progress)
+{
+    ice_connection *connection = host;
+    ice_listeners *listeners = &connection->listeners;
+    int64_t now = ice_monotonic_ms();
+    if (progress->finished ? listeners->telling : !is_due(listeners, now))
+        return;
+    tell_host(connection, progress);
+    if (connection->env->settings.progress)
+        tell_terminal(listeners, progress, now);
+}
+
+/* Never on the terminal, where it would mix with the rows that the shell is printing. */
+static void tell_scan(ice_connection *connection, const ice_scan *scan, bool finished)
+{
+    ice_scan_stats stats = ice_scan_statistics(scan);
+    connection->listeners.scan_told = !finished;
+    tell_host(connection, &(ice_progress){ "scan", stats.files_read, stats.files_total, stats.bytes_read,
+                                           stats.rows_decoded, finished });
+}
+
+void ice_progress_pulse(void *host)
+{
+    ice_connection *connection = host;
+    if (connection->listeners.scan && is_due(&connection->listeners, ice_monotonic_ms()))
+        tell_scan(connection, connection->listeners.scan, false);
+}
+
+ice_rc ice_progress_scan_next(ice_ctx *ctx, ice_scan *scan, const ice_batch **out)
+{
+    ice_connection *connection = ctx->env->hooks.host;
+    if (!has_listener(&connection->listeners))
+        return ice_scan_next(ctx, scan, out);
+    connection->listeners.scan = scan;
+    ice_rc rc = ice_scan_next(ctx, scan, out);
+    ice_progress_pulse(connection);
+    connection->listeners.scan = NULL;
+    return rc;
+}
+
+void ice_progress_scan_ended(void *host, const ice_scan *scan)
+{
+    ice_connection *connection = host;
+    if (connection->listeners.scan_told && !connection->listeners.telling)
+        tell_scan(connection, scan, true);
+}

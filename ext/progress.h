@@ -1,0 +1,35 @@
+/* ext/progress.h: tells the host how far scans, writes and maintenance have come. */
+#ifndef ICE_EXT_PROGRESS_H
+#define ICE_EXT_PROGRESS_H
+
+#include "scan/scan.h"
+
+#include <sqlite3ext.h>
+SQLITE_EXTENSION_INIT3
+
+#include "ext/sqlite_iceberg.h"
+
+/* One connection's listeners. Starts as { 0 }. */
+typedef struct {
+    sqlite_iceberg_hook hook; /* the host's C function, */
+    char *function;           /* or the name of its SQL function; owned */
+    bool telling;             /* one of those is running */
+    bool scan_told;           /* so its end must be told too */
+    const ice_scan *scan;     /* that is looking for its next batch */
+    int64_t told_ms;
+    int64_t started_ms; /* of what the terminal would show, or 0 */
+    bool on_terminal;   /* a line is there to be wiped */
+} ice_listeners;
+
+/* The environment's progress hook. `connection` is an ice_connection. */
+void ice_progress_tell(void *connection, const ice_progress *progress);
+
+/* ice_scan_next, for a scan that the host hears about. */
+ICE_CHECKED ice_rc ice_progress_scan_next(ice_ctx *ctx, ice_scan *scan, const ice_batch **out);
+
+/* Reports on the scan inside that call, if any: a filter may leave it without a batch for a long time. */
+void ice_progress_pulse(void *connection);
+
+void ice_progress_scan_ended(void *connection, const ice_scan *scan);
+
+#endif

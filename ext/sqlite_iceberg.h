@@ -1,0 +1,94 @@
+/* sqlite_iceberg.h: Apache Iceberg tables in SQLite, for applications that embed it.
+ *
+ * Everything else is SQL. The two setters work whether the extension was linked in or loaded at run time, and need
+ * nothing but SQLite at link time.
+ *
+ * Threads
+ * - Connections share nothing, so SQLite's own rules are the only ones: one thread at a time on a connection, unless it
+ *   is serialized.
+ * - A long scan or write starts worker threads, up to iceberg_config('threads') for computing and more for requests.
+ *   They take no signals, never call SQLite, and are gone once the statement is reset.
+ * - sqlite3_interrupt, from any thread, stops a scan, a write or a wait for the network.
+ * - A callback must not use its connection, except to call sqlite3_interrupt. */
+#ifndef SQLITE_ICEBERG_H
+#define SQLITE_ICEBERG_H
+
+#include <sqlite3.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SQLITE_ICEBERG_VERSION "0.1.0"
+
+/* With the static library, pass this to sqlite3_auto_extension, or call it on one connection with NULL for the rest. */
+int sqlite3_iceberg_init(sqlite3 *db, char **error, const sqlite3_api_routines *api);
+
+/* The extension owns both structures, and later releases may add members at their ends. */
+
+typedef struct {
+    const char *operation;     /* "scan", "write", or a word for a kind of maintenance */
+    sqlite3_int64 files;       /* read or written so far, as are bytes and rows */
+    sqlite3_int64 files_total; /* 0 when unknown; a scan may prune some of them and end sooner */
+    sqlite3_int64 bytes;
+    sqlite3_int64 rows;
+    int finished; /* the operation's last report, whether or not it succeeded */
+} sqlite_iceberg_progress;
+
+typedef struct {
+    const char *service;       /* given: "s3", or "rest" for a catalog that takes signed requests */
+    const char *location;      /* given: the s3: path, or the catalog's URL */
+    const char *access_key_id; /* these three start as NULL, and must stay valid until the callback is next called */
+    const char *secret_access_key;
+    const char *session_token;
+} sqlite_iceberg_credentials;
+
+/* Called on the thread that runs the statement, about twenty times a second. A brief scan may go unreported. */
+typedef void (*sqlite_iceberg_progress_callback)(void *argument, const sqlite_iceberg_progress *progress);
+
+/* Called before each request for which no property or catalog gives a key or a profile: on any thread, but one call at
+ * a time for a connection. Set a key, or leave it NULL to fall back on the environment and the profile files, and
+ * return SQLITE_OK. Anything else fails the request. */
+typedef int (*sqlite_iceberg_credentials_callback)(void *argument, sqlite_iceberg_credentials *credentials);
+
+/* How the setters reach the extension. Not for direct use. */
+#define SQLITE_ICEBERG_HOOK_TYPE "sqlite_iceberg_hook"
+
+typedef struct {
+    sqlite_iceberg_progress_callback progress;
+    sqlite_iceberg_credentials_callback credentials;
+    void *argument;
+} sqlite_iceberg_hook;
+
+static inline int sqlite_iceberg_send_hook(sqlite3 *db, const char *sql, sqlite_iceberg_hook *hook)
+{
+    sqlite3_stmt *statement = 0;
+    int code = sqlite3_prepare_v2(db, sql, -1, &statement, 0);
+    if (code != SQLITE_OK)
+        return code;
+    if (sqlite3_bind_pointer(statement, 1, hook, SQLITE_ICEBERG_HOOK_TYPE, 0) == SQLITE_OK)
+        sqlite3_step(statement);
+    return sqlite3_finalize(statement);
+}
+
+/* Each replaces the connection's callback, or removes it if `callback` is NULL, and returns an SQLite code. Once one
+ * has returned, the old callback is not running and will not be called again. */
+
+static inline int sqlite_iceberg_set_progress(sqlite3 *db, sqlite_iceberg_progress_callback callback, void *argument)
+{
+    sqlite_iceberg_hook hook = { callback, 0, argument };
+    return sqlite_iceberg_send_hook(db, "SELECT iceberg_hook('progress', ?)", &hook);
+}
+
+static inline int sqlite_iceberg_set_credentials(sqlite3 *db, sqlite_iceberg_credentials_callback callback,
+                                                 void *argument)
+{
+    sqlite_iceberg_hook hook = { 0, callback, argument };
+    return sqlite_iceberg_send_hook(db, "SELECT iceberg_hook('credentials', ?)", &hook);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
