@@ -123,6 +123,9 @@ int ice_to_sqlite(ice_rc rc)
 int ice_report_error(char **message, const ice_ctx *ctx, ice_rc rc, const char *table)
 {
     if (rc) {
+        ice_connection *connection = ctx->env->hooks.host;
+        connection->last_error = rc;
+        memcpy(connection->last_message, ctx->message, strlen(ctx->message) + 1);
         sqlite3_free(*message);
         *message = table && rc != ICE_CANCELLED ? sqlite3_mprintf("%s: %s", table, ctx->message)
                                                 : sqlite3_mprintf("%s", ctx->message);

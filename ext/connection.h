@@ -36,6 +36,8 @@ typedef struct {
     pthread_mutex_t credentials_lock; /* workers call the next hook */
     sqlite_iceberg_hook credentials;
     ice_last_scan last_scan;
+    ice_rc last_error;
+    char last_message[ICE_MESSAGE_BYTES];
 } ice_connection;
 
 /* NULL when out of memory. */

@@ -50,11 +50,34 @@ static void scan_stats(sqlite3_context *result, int count, sqlite3_value **value
     ice_target_close(&target);
 }
 
+/* SQLite has one code for nearly all our errors, and a caller needs to know which of them are worth a retry. */
+static void error_code(sqlite3_context *result, int count, sqlite3_value **values)
+{
+    static const char *const names[] = { [ICE_NOMEM] = "NOMEM",
+                                         [ICE_IO] = "IO",
+                                         [ICE_NOT_FOUND] = "NOT_FOUND",
+                                         [ICE_EXISTS] = "EXISTS",
+                                         [ICE_FULL] = "FULL",
+                                         [ICE_CORRUPT] = "CORRUPT",
+                                         [ICE_UNSUPPORTED] = "UNSUPPORTED",
+                                         [ICE_LIMIT] = "LIMIT",
+                                         [ICE_INVALID] = "INVALID",
+                                         [ICE_DENIED] = "DENIED",
+                                         [ICE_CANCELLED] = "CANCELLED",
+                                         [ICE_CONFLICT] = "CONFLICT",
+                                         [ICE_COMMIT_UNKNOWN] = "COMMIT_UNKNOWN" };
+    (void)count;
+    const ice_connection *connection = sqlite3_user_data(result);
+    const char *message = (const char *)sqlite3_value_text(values[0]);
+    if (connection->last_error && message && strstr(message, connection->last_message))
+        sqlite3_result_text(result, names[connection->last_error], -1, SQLITE_STATIC);
+}
+
 int ice_register_info(ice_connection *connection)
 {
     int code =
         ice_register_function(connection, "iceberg_version", 0, SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS, version);
     for (int arguments = 0; arguments <= 1 && code == SQLITE_OK; arguments++)
         code = ice_register_function(connection, "iceberg_scan_stats", arguments, 0, scan_stats);
-    return code;
+    return code ? code : ice_register_function(connection, "iceberg_error_code", 1, SQLITE_DIRECTONLY, error_code);
 }

@@ -2,6 +2,7 @@
 #ifndef ICE_EXT_PROGRESS_H
 #define ICE_EXT_PROGRESS_H
 
+#include "base/env.h"
 #include "scan/scan.h"
 
 #include <sqlite3ext.h>

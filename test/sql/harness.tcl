@@ -2,13 +2,16 @@
 # ICEBERG_EXTENSION names the library, if it is not build/iceberg.so.
 
 package require tcltest 2.5
-package require sqlite3
 namespace import tcltest::test
 
 set root [file normalize [file join [file dirname [info script]] .. ..]]
+set auto_path [linsert $auto_path 0 [file join $root tcl]]
+package require iceberg::test
+namespace import iceberg::quote iceberg::test::*
+
 set extension [file normalize [expr {
     [info exists env(ICEBERG_EXTENSION)] ? $env(ICEBERG_EXTENSION) : [file join $root build iceberg.so]}]]
-set scratch [exec mktemp -d -t iceberg-sql-XXXXXX]
+set scratch [iceberg::warehouse]
 set scratch_count 0
 
 encoding system utf-8
@@ -20,7 +23,7 @@ proc connect {{name db} {file :memory:}} {
     sqlite3 $name $file
     $name nullvalue NULL
     $name enable_load_extension 1
-    $name eval {SELECT load_extension($::extension)}
+    iceberg::load $name $::extension
     return $name
 }
 
@@ -39,10 +42,6 @@ proc copy_fixture {name} {
     set copy [scratch $name]
     file copy [fixture $name] $copy
     return $copy
-}
-
-proc quote {text} {
-    return '[string map {' ''} $text]'
 }
 
 # open_table t $location ?argument ...?
