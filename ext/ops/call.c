@@ -2,6 +2,7 @@
 
 #include "base/ascii.h"
 #include "ext/values.h"
+#include "ext/write/enlistment.h"
 #include "meta/schema_json.h"
 
 typedef struct {
@@ -85,6 +86,8 @@ static ice_rc run(ice_ctx *ctx, const ice_table_function *function, ice_call *ca
     call->table = handle->table;
     call->branch = call->target.arguments.ref;
     ice_rc rc = check_target(ctx, function, call);
+    if (!rc && !(function->changes_nothing && ice_handle_has_changes(handle)))
+        rc = ice_handle_make_way(ctx, handle);
     if (rc)
         return rc;
     rc = function->run(ctx, call);

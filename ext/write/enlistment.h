@@ -25,7 +25,11 @@ ICE_CHECKED ice_rc ice_enlistment_view(ice_ctx *ctx, ice_vtab *vtab, ice_view *v
 /* Tells of a scan of that view. */
 ICE_CHECKED ice_rc ice_enlistment_note_read(ice_ctx *ctx, ice_vtab *vtab, const ice_filter *filter);
 
-/* Whether any branch has uncommitted changes. A function that commits to the table should refuse to run then. */
+/* Whether any branch has uncommitted changes. */
 bool ice_handle_has_changes(const ice_handle *handle);
+
+/* For a function that commits to the table by itself: fails if there are uncommitted changes, and otherwise lets the
+ * open transaction move on to what the function commits. */
+ICE_CHECKED ice_rc ice_handle_make_way(ice_ctx *ctx, ice_handle *handle);
 
 #endif

@@ -129,32 +129,41 @@ static int count_files(const ice_state *state)
     return count;
 }
 
-/* Fails each step in turn, until one that the commit can do without. */
-static void sweep(ice_fault_point point, int version, const char *mode)
+/* Fails each step from `*step` on, until one that the commit can do without. False once no step is left. */
+static bool sweep_table(ice_table *table, ice_fault_point point, int64_t *step)
 {
-    const int64_t first_sum = ROWS * (ROWS - 1) / 2;
-    ice_hooks *hooks = &test_ctx->env->hooks;
-    test_ctx->env->settings.threads = 1;
-    test_ctx->env->settings.cache = 0;
-    ice_table *table = make_table(test_path(mode), version, mode);
     const ice_state *state;
     assert_ok(ice_table_load(test_ctx, table, &state));
     int files = count_files(state);
-    int64_t step = 0;
-    for (;; step++) {
-        fault_plan plan = { point, step };
-        *hooks = (ice_hooks){ .fault_state = &plan, .fault = inject };
+    fault_plan plan;
+    for (;;) {
+        plan = (fault_plan){ point, (*step)++ };
+        test_ctx->env->hooks = (ice_hooks){ .fault_state = &plan, .fault = inject };
         ice_rc rc = change(table, state);
-        *hooks = (ice_hooks){ 0 };
+        test_ctx->env->hooks = (ice_hooks){ 0 };
         if (!rc)
             break;
         assert_int_equal(rc, point == ICE_FAULT_ALLOC ? ICE_NOMEM : ICE_IO);
         assert_int_equal(count_files(state), files);
     }
-    assert_true(step > 10);
-    assert_int_equal(sum_of_ids(table), first_sum + 100);
+    assert_int_equal(sum_of_ids(table), ROWS * (ROWS - 1) / 2 + 100);
     ice_release(state);
-    ice_table_free(table);
+    return plan.countdown < 0;
+}
+
+static void sweep(ice_fault_point point, int version, const char *mode)
+{
+    test_ctx->env->settings.threads = 1;
+    test_ctx->env->settings.cache = 0;
+    int64_t step = 0;
+    for (bool more = true; more;) {
+        const char *name = ice_arena_format(test_ctx, test_arena, "%s-%" PRId64, mode, step);
+        require(name);
+        ice_table *table = make_table(test_path(name), version, mode);
+        more = sweep_table(table, point, &step);
+        ice_table_free(table);
+    }
+    assert_true(step > 10);
 }
 
 TEST(survives_failed_allocations)
