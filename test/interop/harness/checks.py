@@ -18,6 +18,15 @@ def tally(columns, sqlite_rows):
     return Counter(tuple(canonical(t, value) for t, value in zip(types, row, strict=True)) for row in sqlite_rows)
 
 
+def _difference(place, actual, expected):
+    """Descends to the first part of a nested value that differs."""
+    if isinstance(actual, tuple) and isinstance(expected, tuple) and len(actual) == len(expected) > 1:
+        n = next(n for n, (a, b) in enumerate(zip(actual, expected, strict=True)) if a != b)
+        if n:
+            return _difference(f"{place}/{actual[0] if len(actual) == 2 else n - 1}", actual[n], expected[n])
+    return f"{place}: got {actual!r}, expected {expected!r}"
+
+
 def assert_same_tally(names, actual, expected, what):
     """Wide rows are unreadable whole, so a failure shows where a missing row differs from its nearest match."""
     missing, extra = list((expected - actual).elements()), list((actual - expected).elements())
@@ -26,7 +35,7 @@ def assert_same_tally(names, actual, expected, what):
     if missing and extra:
         wanted = missing[0]
         nearest = max(extra, key=lambda row: sum(a == b for a, b in zip(row, wanted, strict=True)))
-        cells = [f"{n}: got {a!r}, expected {b!r}" for n, a, b in zip(names, nearest, wanted, strict=True) if a != b]
+        cells = [_difference(n, a, b) for n, a, b in zip(names, nearest, wanted, strict=True) if a != b]
         example = f"where {names[0]} = {wanted[0]!r}:\n  " + "\n  ".join(cells)
     else:
         example = f"such as {dict(zip(names, (missing or extra)[0], strict=True))}"
