@@ -166,12 +166,16 @@ static size_t walk_runs(ice_ctx *ctx, const ice_position_block *block, ice_buf *
     return runs;
 }
 
+static bool runs_are_smallest(ice_ctx *ctx, const ice_position_block *block)
+{
+    return 1 + 2 * walk_runs(ctx, block, NULL) < ICE_MIN(block->count, (size_t)ICE_BLOCK_MAX_LISTED);
+}
+
 /* Writes the smallest form. Returns whether that was runs. */
 static bool write_container(ice_ctx *ctx, const ice_position_block *block, ice_buf *out)
 {
-    size_t runs = walk_runs(ctx, block, NULL);
-    if (1 + 2 * runs < ICE_MIN(block->count, (size_t)ICE_BLOCK_MAX_LISTED)) {
-        write_le(ctx, out, runs, sizeof(uint16_t));
+    if (runs_are_smallest(ctx, block)) {
+        write_le(ctx, out, walk_runs(ctx, block, NULL), sizeof(uint16_t));
         walk_runs(ctx, block, out);
         return true;
     }
@@ -186,14 +190,19 @@ static bool write_container(ice_ctx *ctx, const ice_position_block *block, ice_b
     return false;
 }
 
-/* Writes the `count` blocks that are not empty, from `blocks` on. The header is reserved and filled in as we go. */
-static void write_bitmap32(ice_ctx *ctx, const ice_position_block *blocks, size_t count, ice_buf *out)
+/* Writes the `count` blocks that are not empty, from `blocks` on. The header is reserved and filled in as we go.
+ * Java steps over a bitmap by the size that it would itself write, so the cookie has to say truly if there are runs. */
+static void write_bitmap32(ice_ctx *ctx, const ice_position_block *blocks, size_t count, bool has_runs, ice_buf *out)
 {
     size_t start = out->len;
-    size_t flags_at = start + sizeof(uint32_t), headers_at = flags_at + (count + 7) / 8;
+    if (has_runs)
+        write_le(ctx, out, COOKIE_WITH_RUNS | (count - 1) << 16, sizeof(uint32_t));
+    else
+        write_le(ctx, out, COOKIE_WITHOUT_RUNS | (uint64_t)count << 32, 2 * sizeof(uint32_t));
+    bool has_offsets = !has_runs || count >= RUN_OFFSETS_FROM;
+    size_t flags_at = out->len, headers_at = flags_at + (has_runs ? (count + 7) / 8 : 0);
     size_t offsets_at = headers_at + count * sizeof(uint32_t);
-    size_t end = offsets_at + (count >= RUN_OFFSETS_FROM ? count * sizeof(uint32_t) : 0);
-    write_le(ctx, out, COOKIE_WITH_RUNS | (count - 1) << 16, sizeof(uint32_t));
+    size_t end = offsets_at + (has_offsets ? count * sizeof(uint32_t) : 0);
     for (size_t at = flags_at; at < end; at++)
         ice_buf_byte(ctx, out, 0);
 
@@ -203,7 +212,7 @@ static void write_bitmap32(ice_ctx *ctx, const ice_position_block *blocks, size_
         const uint16_t header[] = { (uint16_t)blocks->key, (uint16_t)(blocks->count - 1) };
         uint32_t offset = (uint32_t)(out->len - start);
         memcpy(out->ptr + headers_at + i * sizeof header, header, sizeof header);
-        if (count >= RUN_OFFSETS_FROM)
+        if (has_offsets)
             memcpy(out->ptr + offsets_at + i * sizeof offset, &offset, sizeof offset);
         if (write_container(ctx, blocks, out))
             out->ptr[flags_at + i / 8] |= 1U << i % 8;
@@ -219,12 +228,15 @@ ice_rc ice_positions_write(ice_ctx *ctx, const ice_positions *set, ice_buf *out)
     for (size_t first = 0, end = 0; first < set->block_count; first = end) {
         int64_t high = set->blocks[first].key >> KEY_BITS;
         size_t count = 0;
-        for (; end < set->block_count && set->blocks[end].key >> KEY_BITS == high; end++)
+        bool has_runs = false;
+        for (; end < set->block_count && set->blocks[end].key >> KEY_BITS == high; end++) {
             count += set->blocks[end].count > 0;
+            has_runs = has_runs || runs_are_smallest(ctx, &set->blocks[end]);
+        }
         if (!count)
             continue;
         write_le(ctx, out, (uint64_t)high, sizeof(uint32_t));
-        write_bitmap32(ctx, &set->blocks[first], count, out);
+        write_bitmap32(ctx, &set->blocks[first], count, has_runs, out);
         bitmaps++;
     }
     ice_rc rc = ice_buf_check(ctx, out);

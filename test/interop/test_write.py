@@ -202,6 +202,19 @@ def test_an_update_keeps_row_ids_and_stamps_only_its_rows(spark, db, name, cell)
     assert lineage() == before | {2: (before[2][0], 3), 8: (before[8][0], 3)}
 
 
+def test_spark_reads_every_form_of_deletion_vector(spark, db, name):
+    """Each delete adds kinds of Roaring container: lists, a bitmap, then runs."""
+    ours, _ = create(spark, db, name, Cell(3, "parquet", MERGE_ON_READ), {"id": "long"}, [])
+    db.run(
+        f"""WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 300000)
+            INSERT INTO {ours.name} SELECT i FROM n"""
+    )
+    for condition in ("id % 9999 = 0", "id < 60000 AND id % 2 = 0", "id BETWEEN 100000 AND 200000"):
+        db.run(f"DELETE FROM {ours.name} WHERE {condition}")
+        totals = "SELECT count(id) AS n, sum(id) AS total FROM "
+        checks.assert_we_read(db.run(totals + ours.name), spark.query(totals + name), condition)
+
+
 @pytest.mark.parametrize("cell", [cell for cell in WRITE_CELLS if cell.file_format != "avro"], ids=str)
 def test_pyiceberg_reads(spark, db, name, cell):
     columns = {"id": "long", **samples.SPARK_PRIMITIVES, **samples.JAVA_PRIMITIVES, **samples.SPARK_NESTED}

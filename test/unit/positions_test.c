@@ -68,6 +68,21 @@ TEST(a_set_agrees_with_a_plain_array_through_merging_and_storage)
     ice_positions_free(&read);
 }
 
+TEST(the_cookie_for_runs_is_written_only_with_runs)
+{
+    enum { COOKIE_AT = 12, WITHOUT_RUNS = 0x3a, WITH_RUNS = 0x3b };
+    ice_positions set = { 0 };
+    ice_buf bytes = { 0 };
+    for (int64_t position = 0; position < 5; position++) {
+        ice_buf_clear(&bytes);
+        assert_ok(ice_positions_add(test_ctx, &set, position));
+        assert_ok(ice_positions_write(test_ctx, &set, &bytes));
+        assert_int_equal(bytes.ptr[COOKIE_AT], set.count > 3 ? WITH_RUNS : WITHOUT_RUNS);
+    }
+    ice_buf_free(&bytes);
+    ice_positions_free(&set);
+}
+
 TEST(both_cookies_are_read)
 {
     ice_positions set = { 0 };
@@ -106,5 +121,6 @@ TEST(malformed_bitmaps_are_refused)
         assert_refused(HAND_MADE, len, NULL);
 }
 
-RUN_TESTS(CASE(a_set_agrees_with_a_plain_array_through_merging_and_storage), CASE(both_cookies_are_read),
+RUN_TESTS(CASE(a_set_agrees_with_a_plain_array_through_merging_and_storage),
+          CASE(the_cookie_for_runs_is_written_only_with_runs), CASE(both_cookies_are_read),
           CASE(malformed_bitmaps_are_refused))
