@@ -46,6 +46,8 @@ static ice_rc partition_type(const type_maker *maker, ice_type *out)
         out->fields[i] = (ice_field){ .id = field->field_id, .name = field->name, .type = field->type };
         if (field->type.id == ICE_UNKNOWN) /* void, of a column that is gone: any type holds its nulls */
             out->fields[i].type.id = ICE_INT;
+        if (field->type.id == ICE_FIXED) /* Java expects a length before it, and only as bytes is that valid Avro */
+            out->fields[i].type = (ice_type){ .id = ICE_BINARY };
     }
     return rc;
 }

@@ -10,6 +10,7 @@ typedef struct {
     const ice_partition_field *field; /* NULL: skip it */
     ice_avro_conversion conversion;
     uint8_t scratch[ICE_AVRO_UUID_BYTES];
+    const ice_field_summary *fixed; /* of an Avro `fixed` that may be stored with a length; else NULL */
 } partition_step;
 
 struct ice_manifest_reader {
@@ -19,6 +20,7 @@ struct ice_manifest_reader {
     ice_step *steps;
     partition_step *partition_steps;
     bool has_sequence_numbers; /* a v1 manifest has not */
+    bool has_fixed_lengths;    /* until a block shows otherwise */
 
     ice_entry_record blank, record;
     ice_value *partition;
@@ -61,6 +63,10 @@ static ice_rc bind_partition(ice_ctx *ctx, ice_manifest_reader *reader, const ic
         if (!step || step->field)
             return ice_fail(ctx, ICE_CORRUPT, "partition field %s is missing", field->name);
         step->field = field;
+        if (member->type->kind == ICE_AVRO_FIXED && !*member->type->logical && i < reader->manifest->summary_count) {
+            step->fixed = &reader->manifest->summaries[i];
+            reader->has_fixed_lengths = true;
+        }
         if (ice_partition_is_opaque(field))
             continue;
         ice_rc rc = ice_avro_conversion_for(ctx, member->type, &field->type, &step->conversion);
@@ -157,6 +163,47 @@ void ice_manifest_close(ice_manifest_reader *reader)
     ice_free(reader);
 }
 
+static void skip_partition_with_lengths(const ice_manifest_reader *reader, const ice_avro_node *record, ice_cursor *in)
+{
+    for (uint32_t i = 0; i < record->member_count; i++) {
+        const ice_avro_member *member = &record->members[i];
+        const ice_field_summary *bounds = reader->partition_steps[i].fixed;
+        if (!bounds) {
+            ice_avro_skip_member(in, member);
+        } else if (ice_avro_enter(in, member)) {
+            ice_slice value = ice_avro_bytes(in);
+            if (value.len != member->type->width || ice_slice_compare(value, bounds->lower) < 0 ||
+                ice_slice_compare(value, bounds->upper) > 0)
+                ice_cursor_fail(in);
+        }
+    }
+}
+
+static void skip_fields_with_lengths(const ice_manifest_reader *reader, const ice_step *steps, ice_cursor *in)
+{
+    for (const ice_step *step = steps; step->member; step++) {
+        if (!ice_avro_enter(in, step->member))
+            continue;
+        if (step->cell && step->cell->shape == ICE_CELL_DATA_FILE)
+            skip_fields_with_lengths(reader, step->inner, in);
+        else if (step->cell && step->cell->shape == ICE_CELL_PARTITION)
+            skip_partition_with_lengths(reader, step->member->type, in);
+        else
+            ice_avro_skip(in, step->member->type);
+    }
+}
+
+/* Iceberg's Java library puts a length before a partition value that it declares as an Avro `fixed`, and leaves no
+ * sign of that. Either reading may parse by chance, so the values also have to lie within the manifest list's bounds.
+ */
+static bool block_has_fixed_lengths(const ice_manifest_reader *reader)
+{
+    ice_cursor in = reader->source.in;
+    for (int64_t left = reader->source.records_left; left >= 0 && !in.failed; left--)
+        skip_fields_with_lengths(reader, reader->steps, &in);
+    return !in.failed && !ice_cursor_left(&in);
+}
+
 static void read_partition(ice_manifest_reader *reader, const ice_avro_node *record)
 {
     ice_cursor *in = &reader->source.in;
@@ -170,6 +217,8 @@ static void read_partition(ice_manifest_reader *reader, const ice_avro_node *rec
         ice_value *value = &reader->partition[step->field - reader->spec->fields];
         if (!ice_avro_enter(in, member)) {
             *value = (ice_value){ .s = { 0 }, .null = true };
+        } else if (step->fixed && reader->has_fixed_lengths) {
+            *value = (ice_value){ .s = ice_avro_bytes(in), .null = ice_partition_is_opaque(step->field) };
         } else if (ice_partition_is_opaque(step->field)) {
             const uint8_t *start = in->at;
             ice_avro_skip(in, member->type);
@@ -329,8 +378,10 @@ static ice_rc check_complete(ice_ctx *ctx, const ice_manifest_reader *reader)
 
 ice_rc ice_manifest_next(ice_ctx *ctx, ice_manifest_reader *reader, const ice_entry **out)
 {
-    bool found = false;
+    bool found = false, starts_block = !reader->source.records_left;
     ice_rc rc = ice_manifest_source_next(ctx, &reader->source, &found);
+    if (found && starts_block && reader->has_fixed_lengths)
+        reader->has_fixed_lengths = block_has_fixed_lengths(reader);
     if (!rc)
         rc = found ? read_entry(ctx, reader) : check_complete(ctx, reader);
     *out = found && !rc ? &reader->record.entry : NULL;
