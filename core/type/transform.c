@@ -169,6 +169,20 @@ static void real_label(ice_ctx *ctx, double real, bool is_float, ice_buf *out)
         ice_buf_format(ctx, out, "E%" PRId64, exponent - 1);
 }
 
+/* Java turns to an exponent below a millionth. */
+static void decimal_label(ice_ctx *ctx, const ice_type *type, const ice_value *value, ice_buf *out)
+{
+    enum { LEAST_POSITIONAL_EXPONENT = -6 };
+    char text[ICE_TEXT_BYTES];
+    int digits = (int)(ice_put_decimal(text, value->d, 0) - text) - (value->d < 0);
+    int exponent = digits - 1 - type->scale;
+    bool scientific = exponent < LEAST_POSITIONAL_EXPONENT;
+    const char *end = ice_put_decimal(text, value->d, scientific ? (unsigned)digits - 1 : type->scale);
+    ice_buf_add(ctx, out, text, (size_t)(end - text));
+    if (scientific)
+        ice_buf_format(ctx, out, "E%d", exponent);
+}
+
 /* Java leaves out seconds that are zero, and microseconds that are whole milliseconds. */
 static void time_label(ice_ctx *ctx, const ice_type *type, const ice_value *value, ice_buf *out)
 {
@@ -189,6 +203,8 @@ static void value_label(ice_ctx *ctx, const ice_type *type, const ice_value *val
 {
     if (type->id == ICE_DATE)
         day_label(ctx, value->i, out);
+    else if (type->id == ICE_DECIMAL)
+        decimal_label(ctx, type, value, out);
     else if (type->id == ICE_TIME)
         time_label(ctx, type, value, out);
     else if (ice_types[type->id].units_per_day)

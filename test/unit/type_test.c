@@ -165,6 +165,9 @@ TEST(transforms_floor_and_are_labelled_as_in_java)
         { "identity", "time", "10:00:00.25", "10:00:00.250" },
         { "identity", "float", "0.1", "0.1" },
         { "identity", "double", "12345678", "1.2345678E7" },
+        { "identity", "decimal(38,10)", "-0.0000000128", "-1.28E-8" },
+        { "identity", "decimal(38,10)", "0", "0E-10" },
+        { "identity", "decimal(38,10)", "0.000001", "0.0000010000" },
         { "void", "int", "1", "null" },
         { "month", "date", "", "null" },
     };
