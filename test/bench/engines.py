@@ -1,0 +1,187 @@
+"""How each engine does each kind of job. A method prepares its job and returns the callable that is timed.
+
+An engine imports its library when it is first used, so that no process pays for another's.
+"""
+
+import sqlite3
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+PACKAGES = Path(sysconfig.get_path("purelib"))
+COUNT_COMMITS = "SELECT count(*) FROM copy$snapshots"
+DUCKDB_OFFLINE = "SET autoinstall_known_extensions = false; SET autoload_known_extensions = false;"
+
+
+def duckdb_setup(*extensions):
+    """SQL that loads extensions from their pinned packages, and keeps DuckDB from fetching any."""
+    files = (next(PACKAGES.glob(f"duckdb_extension_{name}/extensions/*/*.duckdb_extension")) for name in extensions)
+    return DUCKDB_OFFLINE + "".join(f"LOAD '{file}';" for file in files)
+
+
+def newest_metadata(folder):
+    return str(max(Path(folder).glob("metadata/*.metadata.json")))
+
+
+def shell(*command):
+    """Runs a program that prints one number."""
+    return lambda: [[float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)]]
+
+
+class Engine:
+    def __init__(self, folder, tables, extension, scratch):
+        self.folder, self.tables, self.extension, self.scratch = Path(folder), tables, extension, scratch
+
+    def new_folder(self):
+        return tempfile.mkdtemp(dir=self.scratch)
+
+
+class SqlEngine(Engine):
+    def query(self, sql, setup=()):
+        def run():
+            db = self.connect()
+            for statement in setup:
+                db.execute(statement)
+            rows = db.execute(sql).fetchall()
+            db.close()
+            return rows
+
+        return run
+
+    def lookup(self, column, key):
+        db = self.connect()
+        return lambda: db.execute(self.lookup_sql(column, key)).fetchall()
+
+    def lookup_sql(self, column, key):
+        return f"SELECT {column} FROM {self.tables[0]} WHERE id = {key}"
+
+    def plan(self, column, key):
+        return self.query(self.lookup_sql(column, key))
+
+
+class Native(SqlEngine):
+    def connect(self):
+        return sqlite3.connect(self.folder / "native.db", isolation_level=None)
+
+    def load(self, rows):
+        def run():
+            db = self.connect()
+            db.execute(f"ATTACH '{self.new_folder()}/copy.db' AS target")
+            db.execute(f"CREATE TABLE target.copy AS SELECT * FROM {self.tables[0]} LIMIT {rows}")
+            return db.execute("SELECT max(rowid) FROM copy").fetchall()
+
+        return run
+
+
+class Ours(SqlEngine):
+    def bare(self):
+        db = sqlite3.connect(":memory:", isolation_level=None)
+        db.enable_load_extension(True)
+        db.load_extension(self.extension)
+        return db
+
+    def setup(self):
+        return "".join(f"CREATE VIRTUAL TABLE {name} USING iceberg('{self.folder / name}');" for name in self.tables)
+
+    def connect(self):
+        db = self.bare()
+        db.executescript(self.setup())
+        return db
+
+    def create(self, location, columns="id long"):
+        db = self.bare()
+        db.execute(f"CREATE VIRTUAL TABLE copy USING iceberg('{location}', {columns})")
+        return db
+
+    def cold(self, column, key):
+        return shell("sqlite3", ":memory:", f".load {self.extension}", self.setup(), self.lookup_sql(column, key))
+
+    def load(self, rows):
+        schema = self.bare().execute("SELECT path, type FROM iceberg_schema(?)", [str(self.folder / self.tables[0])])
+        columns = ", ".join(map(" ".join, schema))
+
+        def run():
+            db = self.create(f"{self.new_folder()}/copy", columns)
+            db.execute(f"ATTACH '{self.folder}/native.db' AS source")
+            db.execute(f"INSERT INTO copy SELECT * FROM source.{self.tables[0]} LIMIT {rows}")
+            return db.execute("SELECT count(*) FROM copy").fetchall()
+
+        return run
+
+    def append_rows(self, location, count):
+        """Makes a table in `count` commits of one row."""
+        db = self.create(location)
+        for key in range(count):
+            db.execute("INSERT INTO copy VALUES (?)", [key])
+        return db
+
+    def commits(self, count):
+        return lambda: self.append_rows(f"{self.new_folder()}/copy", count).execute(COUNT_COMMITS).fetchall()
+
+    def next_commit(self, after):
+        """One more commit, on a table that has had `after` of them and keeps only the last snapshot."""
+        db = self.append_rows(f"{self.new_folder()}/copy", after)
+        db.execute("SELECT iceberg_expire_snapshots('copy', 'older_than=9999-01-01', 'retain_last=1')")
+        return lambda: [[db.execute("INSERT INTO copy VALUES (-1)").rowcount]]
+
+
+class DuckDB(SqlEngine):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.setup = duckdb_setup("avro", "iceberg") + "".join(
+            f"CREATE VIEW {name} AS FROM iceberg_scan('{newest_metadata(self.folder / name)}');" for name in self.tables
+        )
+
+    def connect(self):
+        import duckdb
+
+        return duckdb.connect().execute(self.setup)
+
+    def cold(self, column, key):
+        program = PACKAGES / "duckdb_cli/duckdb"
+        return shell(program, "-no-init", "-csv", "-noheader", "-c", self.setup + self.lookup_sql(column, key))
+
+
+class PyIceberg(Engine):
+    def open(self):
+        from pyiceberg.table import StaticTable
+
+        return StaticTable.from_metadata(newest_metadata(self.folder / self.tables[0]))
+
+    @staticmethod
+    def find(table, column, key):
+        return [[value] for value in table.scan(f"id = {key}", (column,)).to_arrow()[column].to_pylist()]
+
+    def lookup(self, column, key):
+        table = self.open()
+        return lambda: self.find(table, column, key)
+
+    def plan(self, column, key):
+        return lambda: self.find(self.open(), column, key)
+
+    def cold(self, column, key):
+        table = f"StaticTable.from_metadata('{newest_metadata(self.folder / self.tables[0])}')"
+        answer = f"{table}.scan('id = {key}', ('{column}',)).to_arrow()[0][0]"
+        return shell(sys.executable, "-c", f"from pyiceberg.table import StaticTable; print({answer})")
+
+    def append(self, rows, times):
+        from tables import Warehouse
+
+        table = Warehouse(Path(self.new_folder())).catalog.create_table("bench.copy", rows.schema)
+        for _ in range(times):
+            table.append(rows)
+        return [[int(table.current_snapshot().summary["total-records"])]]
+
+    def load(self, rows):
+        in_memory = self.open().scan(f"id < {rows}").to_arrow()
+        return lambda: self.append(in_memory, 1)
+
+    def commits(self, count):
+        import pyarrow
+
+        return lambda: self.append(pyarrow.table({"id": [0]}), count)
+
+
+ENGINES = {"ours": Ours, "native": Native, "duckdb": DuckDB, "pyiceberg": PyIceberg}

@@ -1,0 +1,164 @@
+"""What is measured and against which target. Each section yields the rows of its table."""
+
+import re
+import tempfile
+
+import data
+import tpch
+from engines import ENGINES, Ours
+from measure import Result, measure, same_rows
+from report import Row
+
+REQUESTS, FILES, SNAPSHOTS, COMMITS = 6_000_000, 50_000, 1000, 2000
+PEERS = ("duckdb", "pyiceberg")
+NATIVE, PYICEBERG = ("native",), ("pyiceberg",)
+SQL_ENGINES = ("ours", "native", "duckdb")
+TOTALS = "SELECT count(*), sum(latency), sum(bytes) FROM {}"
+WITHOUT_CACHE = ["SELECT iceberg_config('cache', 0)"]
+
+
+def scaled(options, size, least):
+    return max(round(size * options.scale), least)
+
+
+def request_count(options):
+    return scaled(options, REQUESTS, 12_000) // 120 * 120
+
+
+def file_count(options):
+    return scaled(options, FILES, 5000)
+
+
+def wanted(options, name):
+    return re.search(options.only, name)
+
+
+def check_answers(results):
+    """Marks the results wrong unless all that have an answer agree."""
+    answers = {engine: result.rows for engine, result in results.items() if result.rows is not None}
+    if not all(same_rows(rows, next(iter(answers.values()))) for rows in answers.values()):
+        shown = {engine: rows[:2] for engine, rows in answers.items()}
+        results[next(iter(answers))].error = f"the answers differ: {shown}"
+
+
+def checked_row(name, results, against, target):
+    check_answers(results)
+    return Row(name, results, "ours", against, target)
+
+
+def workload_list(options):
+    """Name, baseline, target, engines, the job and its arguments."""
+    rows = request_count(options)
+    find = {"column": "latency", "key": rows * 5 // 13}
+    keys = ", ".join(f"({number * (rows // 1000) + number % 7})" for number in range(1000))
+    local_keys = ["CREATE TEMP TABLE wanted (id bigint)", f"INSERT INTO wanted VALUES {keys}"]
+    totals = TOTALS.format("requests")
+
+    def query(sql, setup=()):
+        return SQL_ENGINES, "query", {"sql": sql, "setup": setup}
+
+    day = "served_at >= '2025-09-17' AND served_at < '2025-09-18'"
+    groups = "SELECT region, count(*), avg(latency) FROM requests GROUP BY region ORDER BY region"
+    loaded, files = rows // 6, file_count(options)
+    listed = {"column": "reading_0", "key": data.LISTED_KEY}
+    return [
+        ("cold process to one row", PEERS, 0.25, ("ours", *PEERS), "cold", find),
+        ("repeated look-up", PEERS, 0.1, ENGINES, "lookup", find),
+        ("newest ten rows", PEERS, 0.1, *query("SELECT id, latency FROM requests ORDER BY id DESC LIMIT 10")),
+        ("one day of a year", PEERS, 0.33, *query(f"{totals} WHERE {day}")),
+        ("selective filter", PEERS, 0.8, *query(f"{totals} WHERE method = 'DELETE' AND latency > 100 AND hops >= 4")),
+        ("needle in a string column", PEERS, 0.8, *query(f"{totals} WHERE page = '{data.PAGES[7777]}'")),
+        ("join of 1,000 local keys", PEERS, 1.25, *query(TOTALS.format("wanted JOIN requests USING (id)"), local_keys)),
+        ("full sum", NATIVE, 0.75, *query("SELECT sum(latency), sum(cost) FROM requests")),
+        ("GROUP BY", NATIVE, 0.35, *query(groups)),
+        (f"planning over {files:,} files", PYICEBERG, 0.025, ("ours", *PEERS), "plan", listed),
+        (f"loading {loaded:,} rows", NATIVE, 1.25, ("ours", *NATIVE, *PYICEBERG), "load", {"rows": loaded}),
+        ("100 small commits", PYICEBERG, 0.1, ("ours", *PYICEBERG), "commits", {"count": 100}),
+    ]
+
+
+def workloads(options):
+    for name, against, target, engines, job, arguments in workload_list(options):
+        if not wanted(options, name):
+            continue
+        table, size = ("listed", file_count(options)) if job == "plan" else ("requests", request_count(options))
+        folder = getattr(data, table)(options.cache, size)
+        results = {e: measure(options, e, folder, [table], job, **arguments) for e in engines if e in options.engines}
+        yield checked_row(name, results, against, target)
+
+
+def tpch_queries(options):
+    folder, finished = tpch.tpch(options.cache, options.scale), []
+    for name, standard in tpch.queries().items():
+        if not wanted(options, name):
+            continue
+        results = {}
+        for engine in (engine for engine in SQL_ENGINES if engine in options.engines):
+            sql = standard if engine == "duckdb" else tpch.for_sqlite(standard)
+            results[engine] = measure(options, engine, folder, tpch.tables_of(standard), "query", sql=sql)
+        yield checked_row(name, results, NATIVE, 3)
+        if not results.get("native", Result()).timed_out:
+            finished.append(results)
+    if finished:
+        totals = {engine: total([results[engine] for results in finished]) for engine in finished[0]}
+        yield Row(f"total of the {len(finished)} that native finishes", totals, "ours", NATIVE, 1.5)
+
+
+def total(results):
+    if any(result.error for result in results):
+        return Result(error="a query failed")
+    return Result(sum(result.seconds for result in results), timed_out=any(result.timed_out for result in results))
+
+
+def deletes(options):
+    rows = request_count(options)
+
+    def scan(engine, data_set, table):
+        return measure(options, engine, data_set(options.cache, rows), [table], "query", sql=TOTALS.format(table))
+
+    clean = scan("ours", data.requests, "requests")
+    for kind in "position", "equality":
+        results = {e: scan(e, data.deletes, f"by_{kind}") for e in ("ours", "duckdb") if e in options.engines}
+        check_answers(results)
+        yield Row(f"10% deleted by {kind}", {"clean": clean} | results, "ours", ("clean",), 1.3)
+
+
+def growth_rows(name, small, large):
+    """Ten times the work may take ten times as long, and a tenth more for noise. Flat memory is under twice."""
+    yield Row(f"{name}: time", {"small": small, "large": large}, "large", ("small",), 11)
+    yield Row(f"{name}: memory", {"small": small, "large": large}, "large", ("small",), 2, "memory")
+
+
+def growth(options):
+    def scan(folder, table, sql, expected=None):
+        result = measure(options, "ours", folder, [table], "query", sql=sql, setup=WITHOUT_CACHE)
+        check_answers({"ours": result, "expected": Result(rows=expected)})
+        return result
+
+    def by_rows(size):
+        folder, sql = data.requests(options.cache, size), TOTALS.format("requests")
+        return scan(folder, "requests", sql, measure(options, "native", folder, [], "query", sql=sql).rows)
+
+    def by_files(size):
+        sql = f"SELECT id FROM listed WHERE id = {data.LISTED_KEY}"
+        return scan(data.listed(options.cache, size), "listed", sql, [[data.LISTED_KEY]])
+
+    def by_snapshots(size):
+        with tempfile.TemporaryDirectory(dir=options.cache) as folder:
+            Ours(folder, [], str(options.extension), folder).append_rows(f"{folder}/history", size).close()
+            return scan(folder, "history", "SELECT sum(id) FROM history", [[sum(range(size))]])
+
+    for unit, size, run in [
+        ("rows", request_count(options), by_rows),
+        ("files", file_count(options), by_files),
+        ("snapshots", scaled(options, SNAPSHOTS, 100), by_snapshots),
+    ]:
+        if wanted(options, unit):
+            yield from growth_rows(f"{size // 10:,} to {size:,} {unit}", run(size // 10), run(size))
+    if wanted(options, "commit"):
+        count = scaled(options, COMMITS, 100)
+        first, last = (measure(options, "ours", "", [], "next_commit", after=after) for after in (1, count))
+        yield Row(f"first to {count:,}th commit: time", {"small": first, "large": last}, "large", ("small",), 3)
+
+
+SECTIONS = {"workloads": workloads, "tpch": tpch_queries, "deletes": deletes, "growth": growth}
