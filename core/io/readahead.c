@@ -25,17 +25,22 @@ typedef struct {
     bool read_to_end;
 } holding;
 
-struct ice_readahead {
-    pthread_mutex_t lock; /* guards all; held during requests */
-    uint8_t *tail;
-    int64_t tail_offset; /* INT64_MAX while there is no tail */
+/* One announcement. */
+typedef struct {
     ice_piece *pieces;
     holding *held; /* one for each piece, as are the next two */
     const ice_piece **by_rank;
     size_t *batch;
     size_t count, batch_count, next_ranked;
-    int64_t window_bytes, held_bytes;
+    int64_t most_bytes, held_bytes;
     uint64_t round;
+} window;
+
+struct ice_readahead {
+    pthread_mutex_t lock; /* guards all; held during requests */
+    uint8_t *tail;
+    int64_t tail_offset; /* INT64_MAX while there is no tail */
+    window window;
 };
 
 ice_rc ice_readahead_new(ice_ctx *ctx, ice_readahead **out)
@@ -47,34 +52,38 @@ ice_rc ice_readahead_new(ice_ctx *ctx, ice_readahead **out)
     return ICE_OK;
 }
 
-static void drop(ice_readahead *ahead, size_t index)
+static ice_rc hold(ice_ctx *ctx, window *w, size_t index)
 {
-    if (ahead->held[index].bytes)
-        ahead->held_bytes -= ahead->pieces[index].len;
-    ice_free(ahead->held[index].bytes);
-    ahead->held[index] = (holding){ .round = ahead->held[index].round };
+    w->held[index] = (holding){ .bytes = ice_malloc(ctx, (size_t)w->pieces[index].len, 1), .round = w->round };
+    if (!w->held[index].bytes)
+        return ICE_NOMEM;
+    w->held_bytes += w->pieces[index].len;
+    return ICE_OK;
 }
 
-static void forget_pieces(ice_readahead *ahead)
+static void drop(window *w, size_t index)
 {
-    for (size_t i = 0; i < ahead->count; i++)
-        drop(ahead, i);
-    ice_free(ahead->pieces);
-    ice_free(ahead->held);
-    ice_free(ahead->by_rank);
-    ice_free(ahead->batch);
-    ahead->pieces = NULL;
-    ahead->held = NULL;
-    ahead->by_rank = NULL;
-    ahead->batch = NULL;
-    ahead->count = ahead->next_ranked = 0;
+    if (w->held[index].bytes)
+        w->held_bytes -= w->pieces[index].len;
+    ice_free(w->held[index].bytes);
+    w->held[index] = (holding){ .round = w->held[index].round };
+}
+
+static void free_window(window *w)
+{
+    for (size_t i = 0; i < w->count; i++)
+        drop(w, i);
+    ice_free(w->pieces);
+    ice_free(w->held);
+    ice_free(w->by_rank);
+    ice_free(w->batch);
 }
 
 void ice_readahead_free(ice_readahead *ahead)
 {
     if (!ahead)
         return;
-    forget_pieces(ahead);
+    free_window(&ahead->window);
     ice_free(ahead->tail);
     pthread_mutex_destroy(&ahead->lock);
     ice_free(ahead);
@@ -97,29 +106,46 @@ static int by_rank(const void *a, const void *b)
 
 static ice_rc plan(ice_ctx *ctx, ice_file *file, const ice_byte_range *ranges, size_t count)
 {
-    ice_readahead *ahead = file->ahead;
+    window *w = &file->ahead->window;
     int64_t size = file->size, share = ctx->env->settings.memory / WINDOWS_IN_MEMORY, total = 0;
-    int64_t window = ahead->window_bytes = ICE_MIN(ICE_MAX(share, LEAST_WINDOW_BYTES), MOST_WINDOW_BYTES);
-    for (size_t i = 0; i < count && total <= window; i++)
-        total += ICE_MIN(ICE_MAX(ranges[i].len, 0), window + 1);
+    int64_t most = w->most_bytes = ICE_MIN(ICE_MAX(share, LEAST_WINDOW_BYTES), MOST_WINDOW_BYTES);
+    for (size_t i = 0; i < count && total <= most; i++)
+        total += ICE_MIN(ICE_MAX(ranges[i].len, 0), most + 1);
     /* When not everything fits, each range still needs a piece in the window, and room for its next. */
-    int64_t piece_bytes = total <= window ? MOST_PIECE_BYTES : window / 2 / (int64_t)ICE_MAX(count, 1);
-    ice_coalescing rules = { .end = ICE_MIN(ahead->tail_offset, size < 0 ? INT64_MAX : size),
+    int64_t piece_bytes = total <= most ? MOST_PIECE_BYTES : most / 2 / (int64_t)ICE_MAX(count, 1);
+    ice_coalescing rules = { .end = ICE_MIN(file->ahead->tail_offset, size < 0 ? INT64_MAX : size),
                              .gap_bytes = GAP_BYTES,
                              .piece_bytes = ICE_MIN(ICE_MAX(piece_bytes, LEAST_PIECE_BYTES), MOST_PIECE_BYTES),
                              .most_pieces = MOST_PIECES };
-    ice_rc rc = ice_coalesce(ctx, ranges, count, rules, &ahead->pieces, &count);
+    ice_rc rc = ice_coalesce(ctx, ranges, count, rules, &w->pieces, &count);
     if (rc)
         return rc;
-    ahead->held = ice_calloc(ctx, count, sizeof *ahead->held);
-    ahead->by_rank = ice_malloc(ctx, count, sizeof *ahead->by_rank);
-    ahead->batch = ice_malloc(ctx, count, sizeof *ahead->batch);
-    if (!ahead->held || !ahead->by_rank || !ahead->batch)
+    w->held = ice_calloc(ctx, count, sizeof *w->held);
+    w->by_rank = ice_malloc(ctx, count, sizeof *w->by_rank);
+    w->batch = ice_malloc(ctx, count, sizeof *w->batch);
+    if (!w->held || !w->by_rank || !w->batch)
         return ICE_NOMEM;
-    ahead->count = count;
+    w->count = count;
     for (size_t i = 0; i < count; i++)
-        ahead->by_rank[i] = &ahead->pieces[i];
-    qsort(ahead->by_rank, count, sizeof *ahead->by_rank, by_rank);
+        w->by_rank[i] = &w->pieces[i];
+    qsort(w->by_rank, count, sizeof *w->by_rank, by_rank);
+    return ICE_OK;
+}
+
+/* A reader often announces again some of what it has just been sent. */
+static ice_rc inherit(ice_ctx *ctx, window *w, const window *old)
+{
+    for (size_t i = 0; i < w->count; i++) {
+        const ice_piece *piece = &w->pieces[i];
+        size_t from = ice_piece_at(old->pieces, old->count, piece->offset);
+        int64_t skipped = from < old->count ? piece->offset - old->pieces[from].offset : -1;
+        if (skipped < 0 || skipped + piece->len > (int64_t)old->held[from].got)
+            continue;
+        if (hold(ctx, w, i))
+            return ICE_NOMEM;
+        w->held[i].got = (size_t)piece->len;
+        memcpy(w->held[i].bytes, old->held[from].bytes + skipped, w->held[i].got);
+    }
     return ICE_OK;
 }
 
@@ -128,62 +154,61 @@ ice_rc ice_readahead_announce(ice_ctx *ctx, ice_file *file, const ice_byte_range
     ice_rc rc = lock(ctx, file->ahead);
     if (rc)
         return rc;
-    forget_pieces(file->ahead);
+    window old = file->ahead->window;
+    file->ahead->window = (window){ .round = 1 };
     rc = plan(ctx, file, ranges, count);
+    if (!rc)
+        rc = inherit(ctx, &file->ahead->window, &old);
     pthread_mutex_unlock(&file->ahead->lock);
+    free_window(&old);
     return rc;
 }
 
 /* Readers went through it, or came and have not been back for a whole round. */
-static bool is_spent(const ice_readahead *ahead, const holding *held)
+static bool is_spent(const window *w, const holding *held)
 {
-    return (held->read_to_end && held->taken >= held->got / 2) || (held->taken && held->round + 1 < ahead->round);
+    return (held->read_to_end && held->taken >= held->got / 2) || (held->taken && held->round + 1 < w->round);
 }
 
-static void drop_oldest(ice_readahead *ahead)
+static void drop_oldest(window *w)
 {
-    size_t oldest = ahead->count;
-    for (size_t i = 0; i < ahead->count; i++)
-        if (ahead->held[i].bytes && (oldest == ahead->count || ahead->held[i].round <= ahead->held[oldest].round))
+    size_t oldest = w->count;
+    for (size_t i = 0; i < w->count; i++)
+        if (w->held[i].bytes && (oldest == w->count || w->held[i].round <= w->held[oldest].round))
             oldest = i;
-    drop(ahead, oldest);
+    drop(w, oldest);
 }
 
-static ice_rc add_to_batch(ice_ctx *ctx, ice_readahead *ahead, size_t index)
+static ice_rc add_to_batch(ice_ctx *ctx, window *w, size_t index)
 {
-    ahead->held[index] =
-        (holding){ .bytes = ice_malloc(ctx, (size_t)ahead->pieces[index].len, 1), .round = ahead->round };
-    if (!ahead->held[index].bytes)
-        return ICE_NOMEM;
-    ahead->held_bytes += ahead->pieces[index].len;
-    ahead->batch[ahead->batch_count++] = index;
-    return ICE_OK;
+    w->batch[w->batch_count++] = index;
+    return hold(ctx, w, index);
 }
 
 /* The pieces from `first` up to `end` are needed now, and may take half the window from whatever is there. */
-static ice_rc choose_batch(ice_ctx *ctx, ice_readahead *ahead, size_t first, int64_t end)
+static ice_rc choose_batch(ice_ctx *ctx, window *w, size_t first, int64_t end)
 {
-    for (size_t i = 0; i < ahead->count; i++)
-        if (is_spent(ahead, &ahead->held[i]))
-            drop(ahead, i);
+    for (size_t i = 0; i < w->count; i++)
+        if (is_spent(w, &w->held[i]))
+            drop(w, i);
     ice_rc rc = ICE_OK;
-    int64_t room = ahead->window_bytes / 2;
-    for (size_t i = first; i < ahead->count && ahead->pieces[i].offset < end && !rc; i++) {
-        if ((room -= ahead->pieces[i].len) < 0)
+    int64_t room = w->most_bytes / 2;
+    for (size_t i = first; i < w->count && w->pieces[i].offset < end && !rc; i++) {
+        if ((room -= w->pieces[i].len) < 0)
             break;
-        ahead->held[i].round = ahead->round;
-        if (!ahead->held[i].bytes)
-            rc = add_to_batch(ctx, ahead, i);
+        w->held[i].round = w->round;
+        if (!w->held[i].bytes)
+            rc = add_to_batch(ctx, w, i);
     }
-    while (ahead->held_bytes > ahead->window_bytes)
-        drop_oldest(ahead);
-    for (; ahead->next_ranked < ahead->count && !rc; ahead->next_ranked++) {
-        size_t index = (size_t)(ahead->by_rank[ahead->next_ranked] - ahead->pieces);
-        if (ahead->held[index].round)
+    while (w->held_bytes > w->most_bytes)
+        drop_oldest(w);
+    for (; w->next_ranked < w->count && !rc; w->next_ranked++) {
+        size_t index = (size_t)(w->by_rank[w->next_ranked] - w->pieces);
+        if (w->held[index].round)
             continue;
-        if (ahead->held_bytes + ahead->pieces[index].len > ahead->window_bytes)
+        if (w->held_bytes + w->pieces[index].len > w->most_bytes)
             break;
-        rc = add_to_batch(ctx, ahead, index);
+        rc = add_to_batch(ctx, w, index);
     }
     return rc;
 }
@@ -191,24 +216,25 @@ static ice_rc choose_batch(ice_ctx *ctx, ice_readahead *ahead, size_t first, int
 static ice_rc fetch_piece(ice_ctx *ctx, void *argument, size_t position)
 {
     ice_file *file = argument;
-    size_t index = file->ahead->batch[position];
-    const ice_piece *piece = &file->ahead->pieces[index];
-    ice_fetch fetch = { .offset = piece->offset, .len = (size_t)piece->len, .bytes = file->ahead->held[index].bytes };
+    window *w = &file->ahead->window;
+    size_t index = w->batch[position];
+    const ice_piece *piece = &w->pieces[index];
+    ice_fetch fetch = { .offset = piece->offset, .len = (size_t)piece->len, .bytes = w->held[index].bytes };
     ice_rc rc = ice_file_fetch(ctx, file, &fetch);
-    file->ahead->held[index].got = fetch.got;
+    w->held[index].got = fetch.got;
     return rc;
 }
 
 static ice_rc fetch_batch(ice_ctx *ctx, ice_file *file, size_t first, int64_t end)
 {
-    ice_readahead *ahead = file->ahead;
-    ahead->round++;
-    ahead->batch_count = 0;
-    ice_rc rc = choose_batch(ctx, ahead, first, end);
+    window *w = &file->ahead->window;
+    w->round++;
+    w->batch_count = 0;
+    ice_rc rc = choose_batch(ctx, w, first, end);
     if (!rc)
-        rc = ice_parallel_for(ctx, ice_io_concurrency(file->io, file->path), ahead->batch_count, fetch_piece, file);
-    for (size_t i = 0; rc && i < ahead->batch_count; i++)
-        drop(ahead, ahead->batch[i]);
+        rc = ice_parallel_for(ctx, ice_io_concurrency(file->io, file->path), w->batch_count, fetch_piece, file);
+    for (size_t i = 0; rc && i < w->batch_count; i++)
+        drop(w, w->batch[i]);
     return rc;
 }
 
@@ -224,19 +250,20 @@ static ice_rc take_some(ice_ctx *ctx, ice_file *file, ice_fetch *fetch)
         fetch->got += len;
         return ICE_OK;
     }
-    size_t index = ice_piece_at(ahead->pieces, ahead->count, at);
-    if (index == ahead->count || ahead->pieces[index].offset > at)
+    window *w = &ahead->window;
+    size_t index = ice_piece_at(w->pieces, w->count, at);
+    if (index == w->count || w->pieces[index].offset > at)
         return ICE_OK;
-    holding *held = &ahead->held[index];
+    holding *held = &w->held[index];
     ice_rc rc = held->bytes ? ICE_OK : fetch_batch(ctx, file, index, end);
-    size_t skipped = (size_t)(at - ahead->pieces[index].offset);
+    size_t skipped = (size_t)(at - w->pieces[index].offset);
     if (rc || skipped >= held->got)
         return rc;
     size_t len = ICE_MIN((size_t)(end - at), held->got - skipped);
     memcpy(fetch->bytes + fetch->got, held->bytes + skipped, len);
     fetch->got += len;
     held->taken += len;
-    held->round = ahead->round;
+    held->round = w->round;
     held->read_to_end |= skipped + len == held->got;
     return ICE_OK;
 }
