@@ -168,14 +168,20 @@ ice_rc ice_io_sync(ice_ctx *ctx, ice_io *io)
     return rc ? rc : ice_local_sync(ctx, io);
 }
 
-ice_rc ice_io_put_if_absent(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes)
+static ice_rc put(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes, bool replace)
 {
     const ice_backend *backend;
     ice_rc rc = enter(ctx, io, path, ICE_WRITING, &backend);
     if (!rc)
-        rc = backend->put_if_absent(ctx, io, path, bytes);
+        rc = (replace ? backend->replace : backend->put_if_absent)(ctx, io, path, bytes);
     if (!rc)
         ice_io_count(ctx, ICE_WRITING, bytes.len);
+    return rc;
+}
+
+ice_rc ice_io_put_if_absent(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes)
+{
+    ice_rc rc = put(ctx, io, path, bytes, false);
     /* This step can also fail after it has taken effect, and callers have to be tested for that. */
     if (!rc && ice_io_fault(ctx))
         rc = ICE_COMMIT_UNKNOWN;
@@ -184,13 +190,7 @@ ice_rc ice_io_put_if_absent(ice_ctx *ctx, ice_io *io, const char *path, ice_slic
 
 ice_rc ice_io_replace(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes)
 {
-    const ice_backend *backend;
-    ice_rc rc = enter(ctx, io, path, ICE_WRITING, &backend);
-    if (!rc)
-        rc = backend->replace(ctx, io, path, bytes);
-    if (!rc)
-        ice_io_count(ctx, ICE_WRITING, bytes.len);
-    return ice_io_blame(ctx, rc, path);
+    return ice_io_blame(ctx, put(ctx, io, path, bytes, true), path);
 }
 
 ice_rc ice_io_remove(ice_ctx *ctx, ice_io *io, const char *path)

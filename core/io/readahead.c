@@ -257,7 +257,7 @@ static ice_rc take_some(ice_ctx *ctx, ice_file *file, ice_fetch *fetch)
     holding *held = &w->held[index];
     ice_rc rc = held->bytes ? ICE_OK : fetch_batch(ctx, file, index, end);
     size_t skipped = (size_t)(at - w->pieces[index].offset);
-    if (rc || skipped >= held->got)
+    if (rc || !held->bytes || skipped >= held->got)
         return rc;
     size_t len = ICE_MIN((size_t)(end - at), held->got - skipped);
     memcpy(fetch->bytes + fetch->got, held->bytes + skipped, len);
