@@ -13,7 +13,7 @@ enum { OLDEST_SQLITE = 3040000 };
 
 static int (*const registrations[])(ice_connection *) = {
     ice_register_table_module, ice_register_reports, ice_register_config,    ice_register_hook,
-    ice_register_help,         ice_register_info,    ice_register_evolution,
+    ice_register_help,         ice_register_info,    ice_register_evolution, ice_register_maintenance,
 };
 
 /* A second load would part the functions from the tables that are already open. */

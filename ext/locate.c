@@ -4,17 +4,22 @@
 #include "io/path.h"
 #include "meta/version.h"
 
+ice_rc ice_locate_path(ice_ctx *ctx, ice_connection *connection, ice_target *target, const char *path, char **out)
+{
+    const char *file = sqlite3_db_filename(connection->db, target->schema ? target->schema : "main");
+    const char *base = NULL;
+    if (file && *file && !(base = ice_path_parent(ctx, &target->arena, file)))
+        return ICE_NOMEM;
+    return ice_path_absolute(ctx, &target->arena, base, path, out);
+}
+
 static ice_rc open_handle(ice_ctx *ctx, ice_connection *connection, ice_target *target)
 {
     if (target->arguments.catalog)
         return ice_fail(ctx, ICE_UNSUPPORTED, "no catalog is named '%s'", target->arguments.catalog);
-    const char *file = target->schema ? sqlite3_db_filename(connection->db, target->schema) : NULL;
-    const char *base = NULL;
-    if (file && *file && !(base = ice_path_parent(ctx, &target->arena, file)))
-        return ICE_NOMEM;
     char *location = NULL;
     ice_table *table = NULL;
-    ice_rc rc = ice_path_absolute(ctx, &target->arena, base, target->arguments.location, &location);
+    ice_rc rc = ice_locate_path(ctx, connection, target, target->arguments.location, &location);
     if (!rc)
         rc = ice_table_at(ctx, location, &table);
     return rc ? rc : ice_handle_for(ctx, connection, table, &target->handle);

@@ -28,6 +28,10 @@ ICE_CHECKED ice_rc ice_target_from_table(ice_ctx *ctx, ice_connection *connectio
 
 void ice_target_close(ice_target *target);
 
+/* In the target's arena. A relative path starts at the folder of the target's database file, if that has one. */
+ICE_CHECKED ice_rc ice_locate_path(ice_ctx *ctx, ice_connection *connection, ice_target *target, const char *path,
+                                   char **out);
+
 /* The virtual table of that name, or NULL. It is valid until the next SQL is run. `schema` may be NULL. */
 ICE_CHECKED ice_rc ice_find_vtab(ice_ctx *ctx, ice_connection *connection, const char *schema, const char *name,
                                  ice_vtab **out);

@@ -55,6 +55,13 @@ int64_t ice_now_ms(ice_ctx *ctx);
 /* Tells the host, when called on its thread. */
 void ice_report_progress(ice_ctx *ctx, const ice_progress *progress);
 
+/* Tells it that the operation has ended, well or not. */
+static inline void ice_progress_end(ice_ctx *ctx, ice_progress *progress)
+{
+    progress->finished = true;
+    ice_report_progress(ctx, progress);
+}
+
 static inline bool ice_fault(ice_ctx *ctx, ice_fault_point point)
 {
     const ice_hooks *hooks = &ctx->env->hooks;

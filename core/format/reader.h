@@ -17,6 +17,8 @@ typedef struct {
     ice_value value;
 } ice_constant;
 
+struct ice_source;
+
 /* All that it points to outlives the reader. */
 typedef struct {
     const ice_field *const *columns; /* top-level fields; a struct may list only some of its fields */
@@ -26,6 +28,10 @@ typedef struct {
     uint32_t constant_count;
     int64_t rows;     /* the manifest's count, which the file has to match; ICE_ABSENT when there is none */
     bool cache_pages; /* the same pages are likely to be wanted again */
+
+    /* Sees the file's own columns, with their ids, and may refuse the file. May be NULL. */
+    ice_rc (*inspect)(ice_ctx *ctx, void *inspector, const struct ice_source *root);
+    void *inspector;
 } ice_read_spec;
 
 /* Positions count from the start of the file. */

@@ -64,7 +64,7 @@ ice_rc ice_source_bind(ice_ctx *ctx, ice_source *root, const ice_read_spec *spec
     }
     for (uint32_t i = 0; i < spec->column_count; i++)
         present[i] = ice_source_child(root, spec->columns[i], i) != NULL;
-    return ICE_OK;
+    return spec->inspect ? spec->inspect(ctx, spec->inspector, root) : ICE_OK;
 }
 
 const ice_source *ice_source_child(const ice_source *parent, const ice_field *field, uint32_t index)

@@ -59,14 +59,16 @@ static ice_rc add_manifest(ice_ctx *ctx, const ice_state *state, const ice_snaps
     ice_rc rc = ICE_OK;
     if (lacks_counts(manifest) || manifest->added_snapshot_id == ICE_ABSENT)
         rc = complete(ctx, state, snapshot, manifest);
-    if (!rc && output->version >= 3)
+    if (!rc && output->version >= 3 && snapshot->first_row_id >= 0)
         rc = assign_row_ids(ctx, manifest, next_row_id);
     return rc ? rc : ice_manifest_output_add(ctx, output, &record);
 }
 
-static ice_rc fill_header(ice_ctx *ctx, int version, const ice_snapshot *snapshot, ice_manifest_output *output)
+static ice_rc fill_header(ice_ctx *ctx, const ice_meta *meta, const ice_snapshot *snapshot, ice_manifest_output *output)
 {
-    if (version >= 3 && snapshot->first_row_id < 0)
+    int version = meta->format_version;
+    /* A snapshot from before the upgrade to v3 has no row ids, and gets none when its list is written again. */
+    if (version >= 3 && snapshot->first_row_id < 0 && !ice_meta_snapshot(meta, snapshot->id))
         return ice_fail(ctx, ICE_INVALID, "format version 3 needs the snapshot's first row id");
     ice_rc rc = ice_manifest_output_number(ctx, output, "snapshot-id", snapshot->id);
     if (!rc)
@@ -83,14 +85,14 @@ ice_rc ice_manifest_list_write(ice_ctx *ctx, const ice_state *state, ice_snapsho
 {
     ice_manifest_output output = { 0 };
     int64_t next_row_id = snapshot->first_row_id, size = 0;
-    ice_rc rc = fill_header(ctx, state->meta->format_version, snapshot, &output);
+    ice_rc rc = fill_header(ctx, state->meta, snapshot, &output);
     if (!rc)
         rc = ice_manifest_output_open(ctx, state, snapshot->manifest_list, NULL, &output);
     for (size_t i = 0; !rc && i < count; i++)
         rc = add_manifest(ctx, state, snapshot, &manifests[i], &next_row_id, &output);
     if (!rc)
         rc = ice_manifest_output_finish(ctx, &output, &size);
-    if (!rc && output.version >= 3)
+    if (!rc && output.version >= 3 && snapshot->first_row_id >= 0)
         snapshot->added_rows = next_row_id - snapshot->first_row_id;
     ice_manifest_output_close(ctx, &output);
     return rc;

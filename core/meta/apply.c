@@ -88,6 +88,13 @@ static ice_rc set_location(ice_draft *draft, ice_members *in)
     return in->rc ? in->rc : ice_json_set(draft->ctx, draft->document, "location", json_string(location));
 }
 
+static ice_rc replace_list(ice_draft *draft, ice_members *in)
+{
+    const char *key = ice_need_text(in, "key");
+    json_t *list = ice_need_json(in, "list", JSON_ARRAY);
+    return in->rc ? in->rc : ice_json_set(draft->ctx, draft->document, key, json_incref(list));
+}
+
 static ice_rc set_properties(ice_draft *draft, ice_members *in)
 {
     json_t *updates = ice_need_json(in, "updates", JSON_OBJECT);
@@ -147,6 +154,7 @@ static const struct {
     { "assign-uuid", assign_uuid },
     { "upgrade-format-version", upgrade_format_version },
     { "set-location", set_location },
+    { "replace-list", replace_list },
     { "set-properties", set_properties },
     { "remove-properties", remove_properties },
 };

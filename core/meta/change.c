@@ -121,6 +121,11 @@ void ice_change_set_location(ice_change *change, const ice_meta *base, const cha
     update_table(change, base, json_pack("{ss ss}", "action", "set-location", "location", location));
 }
 
+void ice_change_replace_list(ice_change *change, const char *key, json_t *list)
+{
+    ice_change_update(change, json_pack("{ss ss sO}", "action", "replace-list", "key", key, "list", list));
+}
+
 /* Leaves out ICE_ABSENT. */
 static void put_int(ice_change *change, json_t *object, const char *key, int64_t value)
 {

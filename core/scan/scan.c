@@ -338,3 +338,21 @@ void ice_scan_free(ice_scan *scan)
     ice_free((void *)scan->query.columns);
     ice_free(scan);
 }
+
+ice_rc ice_scan_whole_rows(ice_ctx *ctx, const ice_view *view, bool lineage, ice_scan **out)
+{
+    const ice_type *root = &view->schema->root;
+    ice_scan_column *columns = ice_calloc(ctx, root->field_count + 2, sizeof *columns);
+    if (!columns)
+        return ICE_NOMEM;
+    uint32_t count = 0;
+    for (; count < root->field_count; count++)
+        columns[count].field = &root->fields[count];
+    if (lineage) {
+        columns[count++].field = &ice_row_id_field;
+        columns[count++].field = &ice_last_updated_field;
+    }
+    ice_rc rc = ice_scan_new(ctx, view, columns, count, out);
+    ice_free(columns);
+    return rc;
+}

@@ -131,20 +131,9 @@ static ice_rc classify(ice_ctx *ctx, void *argument, const ice_file_deletions *d
 
 static ice_rc copy_survivors(ice_ctx *ctx, publication *self)
 {
-    const ice_type *root = &self->meta->schema->root;
-    ice_scan_column *columns = ice_arena_calloc(ctx, &self->scratch, root->field_count + 2, sizeof *columns);
-    if (!columns)
-        return ICE_NOMEM;
-    uint32_t count = 0;
-    for (; count < root->field_count; count++)
-        columns[count].field = &root->fields[count];
-    if (self->lineage) {
-        columns[count++].field = &ice_row_id_field;
-        columns[count++].field = &ice_last_updated_field;
-    }
     ice_scan *scan = NULL;
     const ice_batch *batch;
-    ice_rc rc = ice_scan_new(ctx, &self->view, columns, count, &scan);
+    ice_rc rc = ice_scan_whole_rows(ctx, &self->view, self->lineage, &scan);
     if (!rc)
         rc = ice_scan_start_files(ctx, scan, self->rewritten.items, self->rewritten.count);
     while (!rc && !(rc = ice_scan_next(ctx, scan, &batch)) && batch)

@@ -2,7 +2,6 @@
 
 #include "base/env.h"
 #include "base/workers.h"
-#include "format/puffin.h"
 #include "write/series.h"
 
 typedef struct {
@@ -25,11 +24,12 @@ static ice_entry entry_for(const ice_entry *data_file, ice_file_format format)
     return file;
 }
 
-static ice_rc write_positions(ice_ctx *ctx, ice_series *series, const ice_positions *positions)
+static ice_rc write_positions(ice_ctx *ctx, ice_series *series, const ice_deletion_vector *set)
 {
+    const ice_positions *positions = set->positions;
     enum { STEP_ROWS = 2048 };
     int64_t step[STEP_ROWS], next = ice_positions_next(positions, 0);
-    ice_slice path = ice_slice_text(series->file.referenced_data_file);
+    ice_slice path = ice_slice_text(set->data_file);
     ice_rc rc = ICE_OK;
     while (next >= 0 && !rc) {
         uint32_t count = 0;
@@ -44,24 +44,35 @@ static ice_rc write_positions(ice_ctx *ctx, ice_series *series, const ice_positi
     return rc;
 }
 
-static ice_rc write_delete_file(ice_ctx *ctx, void *argument, size_t index)
+ice_rc ice_write_position_file(ice_ctx *ctx, ice_output *output, const ice_entry *like, size_t memory,
+                               const ice_deletion_vector *sets, size_t count)
 {
-    const delete_job *job = argument;
     ice_field fields[] = { ice_delete_path_field, ice_delete_position_field };
     ice_type schema = { .id = ICE_STRUCT, .field_count = ICE_COUNT(fields), .fields = fields };
-    ice_series series = { .output = job->output,
+    ice_series series = { .output = output,
                           .spec = { .schema = &schema,
-                                    .properties = &ice_output_state(job->output)->meta->properties,
+                                    .properties = &ice_output_state(output)->meta->properties,
                                     .position_deletes = true,
                                     .threads = 1,
-                                    .memory = job->memory },
-                          .file = entry_for(&job->data_files->items[index], job->format),
+                                    .memory = memory },
+                          .file = entry_for(like, like->format),
                           .target_size = INT64_MAX };
-    ice_rc rc = write_positions(ctx, &series, &job->positions[index]);
+    series.file.referenced_data_file = count == 1 ? sets->data_file : NULL;
+    ice_rc rc = ICE_OK;
+    for (size_t i = 0; i < count && !rc; i++)
+        rc = write_positions(ctx, &series, &sets[i]);
     if (!rc)
         rc = ice_series_finish(ctx, &series);
     ice_series_close(ctx, &series);
     return rc;
+}
+
+static ice_rc write_delete_file(ice_ctx *ctx, void *argument, size_t index)
+{
+    const delete_job *job = argument;
+    ice_entry like = entry_for(&job->data_files->items[index], job->format);
+    ice_deletion_vector set = { .data_file = like.referenced_data_file, .positions = &job->positions[index] };
+    return ice_write_position_file(ctx, job->output, &like, job->memory, &set, 1);
 }
 
 /* One Puffin file holds them all. It lies in the folder of the first one's partition. */

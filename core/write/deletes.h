@@ -3,11 +3,15 @@
 #ifndef ICE_WRITE_DELETES_H
 #define ICE_WRITE_DELETES_H
 
-#include "codec/positions.h"
+#include "format/puffin.h"
 #include "write/output.h"
 
 /* `positions` is by data file. None is empty, and each has all that is deleted from its file, earlier deletes too. */
 ICE_CHECKED ice_rc ice_write_deletes(ice_ctx *ctx, ice_output *output, const ice_entry_list *data_files,
                                      const ice_positions *positions);
+
+/* One position delete file, in the format, spec and partition of `like`. The sets are in order of path. Any thread. */
+ICE_CHECKED ice_rc ice_write_position_file(ice_ctx *ctx, ice_output *output, const ice_entry *like, size_t memory,
+                                           const ice_deletion_vector *sets, size_t count);
 
 #endif

@@ -10,6 +10,7 @@ struct ice_output {
     ice_layout layout;
     char uuid[ICE_UUID_TEXT_BYTES];
     atomic_uint named;
+    bool quiet;
     _Atomic uint64_t files_done, bytes_done, rows_done;
     pthread_mutex_t lock; /* guards all below */
     ice_entry_list files;
@@ -65,8 +66,15 @@ const ice_entry_list *ice_output_files(const ice_output *output)
 
 static void report(ice_ctx *ctx, const ice_output *output, bool finished)
 {
+    if (output->quiet)
+        return;
     ice_report_progress(
         ctx, &(ice_progress){ "write", output->files_done, 0, output->bytes_done, output->rows_done, finished });
+}
+
+void ice_output_keep_quiet(ice_output *output)
+{
+    output->quiet = true;
 }
 
 void ice_output_count_rows(ice_ctx *ctx, ice_output *output, uint32_t count)

@@ -10,8 +10,6 @@
 #include "write/sort_key.h"
 #include "write/sorter.h"
 
-#define DEFAULT_TARGET_SIZE ((int64_t)512 << 20)
-
 /* Shares of the `memory` setting. The caller's own rows may take up the rest. */
 enum { SORTER_SHARE = 4, ENCODER_SHARE = 2 };
 
@@ -40,7 +38,7 @@ static ice_rc set_up_series(ice_ctx *ctx, ice_table_writer *writer, ice_output *
     ice_rc rc = ice_series_format(ctx, meta, ICE_DATA, &series->file.format);
     if (rc || target_size)
         return rc;
-    return ice_props_int(ctx, &meta->properties, "write.target-file-size-bytes", DEFAULT_TARGET_SIZE,
+    return ice_props_int(ctx, &meta->properties, "write.target-file-size-bytes", ICE_DEFAULT_TARGET_SIZE,
                          &series->target_size);
 }
 

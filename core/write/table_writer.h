@@ -6,6 +6,8 @@
 #include "column/vector.h"
 #include "write/output.h"
 
+#define ICE_DEFAULT_TARGET_SIZE ((int64_t)512 << 20)
+
 typedef struct {
     bool lineage;        /* two more columns follow the schema's: ice_row_id_field and ice_last_updated_field */
     int64_t target_size; /* of a file; 0 for write.target-file-size-bytes */

@@ -30,5 +30,6 @@ int ice_register_table_functions(ice_connection *connection, const ice_table_fun
 
 /* Each registers its file's functions. */
 int ice_register_evolution(ice_connection *connection);
+int ice_register_maintenance(ice_connection *connection);
 
 #endif
