@@ -1,10 +1,11 @@
 /* The local back end: new files, and making them durable.
  *
  * No descriptor stays open between calls, so any number of files can be under way. A finished file starts on its way
- * to the disk at once and is noted, with each folder that gained an entry; ice_local_sync later waits for them all,
- * which lets a journalling file system cover the lot with one commit. */
+ * to the disk at once and is noted, with each folder that gained an entry; ice_local_sync later waits for them all at
+ * once, which lets one journal commit or one flush of the device cover the lot. */
 #include "base/alloc.h"
 #include "base/platform.h"
+#include "base/workers.h"
 #include "io/local.h"
 #include "io/path.h"
 
@@ -15,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NEW_FOLDER_MODE = 0777, PRIVATE_FOLDER_MODE = 0700, PRIVATE_FILE_MODE = 0600 };
+enum { NEW_FOLDER_MODE = 0777, PRIVATE_FOLDER_MODE = 0700, PRIVATE_FILE_MODE = 0600, SYNC_THREADS = 8 };
 
 ice_rc ice_local_write(ice_ctx *ctx, int descriptor, int64_t offset, ice_slice bytes)
 {
@@ -128,8 +129,9 @@ static int sync_path(const char *path)
 }
 
 /* The kernel reports lost writes only once, so a file that failed is marked, and fails for as long as it exists. */
-static ice_rc sync_entry(ice_ctx *ctx, ice_map_entry *entry)
+static ice_rc sync_entry(ice_ctx *ctx, void *entries, size_t index)
 {
+    ice_map_entry *entry = (ice_map_entry *)entries + index;
     const char *path = (const char *)entry->key.ptr;
     struct stat status;
     int error = entry->value && !stat(path, &status) && S_ISREG(status.st_mode) ? EIO : sync_path(path);
@@ -142,13 +144,9 @@ static ice_rc sync_entry(ice_ctx *ctx, ice_map_entry *entry)
 
 ice_rc ice_local_sync(ice_ctx *ctx, ice_io *io)
 {
-    ice_rc rc = ICE_OK;
     pthread_mutex_lock(&io->lock);
-    for (size_t i = 0; i < io->unsynced.count && !rc; i++) {
-        rc = ice_poll(ctx);
-        if (!rc)
-            rc = sync_entry(ctx, &io->unsynced.entries[i]);
-    }
+    unsigned threads = ice_thread_budget(ctx) > 1 ? SYNC_THREADS : 1;
+    ice_rc rc = ice_parallel_for(ctx, threads, io->unsynced.count, sync_entry, io->unsynced.entries);
     if (!rc)
         ice_map_free(&io->unsynced);
     pthread_mutex_unlock(&io->lock);

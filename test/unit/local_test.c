@@ -196,19 +196,20 @@ TEST(settings_and_homes_limit_what_is_reached)
 static bool fail_nth(void *state, ice_fault_point point)
 {
     (void)point;
-    return --*(int *)state == 0;
+    return --*(_Atomic int *)state == 0;
 }
 
 TEST(every_fault_leaves_whole_files_or_none)
 {
     ice_slice bytes = random_bytes(300000);
-    for (int nth = 1, left = 0; left <= 0; nth++) {
+    _Atomic int left = 0;
+    for (int nth = 1; left <= 0; nth++) {
         const char *home = test_path(ice_arena_format(test_ctx, test_arena, "%d", nth));
         const char *data = ice_path_join(test_ctx, test_arena, home, "data/p/f");
         const char *pointer = ice_path_join(test_ctx, test_arena, home, "metadata/v1");
         ice_io *io = new_io(home);
         left = nth;
-        test_ctx->env->hooks = (ice_hooks){ .fault = fail_nth, .fault_state = &left };
+        test_ctx->env->hooks = (ice_hooks){ .fault = fail_nth, .fault_state = (void *)&left };
         ice_rc written = write_file(io, data, bytes);
         ice_rc put = ice_io_put_if_absent(test_ctx, io, pointer, bytes);
         test_ctx->env->hooks.fault = NULL;
