@@ -59,6 +59,15 @@ install_hdfs() {
     javac -proc:none -d "$peers/hdfs" -cp "$peers/hdfs/*" "$here/hdfs/Cluster.java"
 }
 
+# The REST server cannot share Spark's runtime jar, whose dependencies are renamed.
+install_rest() {
+    spark_jars=$(echo "$peers"/venv/lib/python*/site-packages/pyspark/jars)
+    rm -rf "$peers/rest"
+    mvn --batch-mode --quiet --file "$here/rest/pom.xml" "$copy_goal-dependencies" \
+        -Diceberg.version="${runtime##*:}" -DoutputDirectory="$peers/rest/jars"
+    javac -proc:none -d "$peers/rest/classes" -cp "$peers/rest/jars/*:$spark_jars/*" "$here/rest/RestServer.java"
+}
+
 # Two runs at once would remove each other's half-installed files.
 mkdir -p "$peers"
 if command -v flock >/dev/null; then
@@ -71,3 +80,4 @@ step runtime "$runtime"
 step helpers "$runtime $(cat "$here/requirements.txt" "$here"/java/*.java | cksum)"
 step minio "$minio"
 step hdfs "$(cat "$here/hdfs/pom.xml" "$here/hdfs/Cluster.java" | cksum)"
+step rest "$runtime $(cat "$here/requirements.txt" "$here"/rest/*.* | cksum)"

@@ -1,0 +1,38 @@
+import java.net.InetSocketAddress;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.iceberg.jdbc.JdbcCatalog;
+import org.apache.iceberg.rest.RESTCatalogAdapter;
+import org.apache.iceberg.rest.RESTCatalogServlet;
+import org.sparkproject.jetty.server.Server;
+import org.sparkproject.jetty.server.ServerConnector;
+import org.sparkproject.jetty.servlet.ServletContextHandler;
+import org.sparkproject.jetty.servlet.ServletHolder;
+
+/**
+ * Apache Iceberg's REST test server over a JdbcCatalog, whose properties are the arguments, as key=value. Prints its
+ * port on 127.0.0.1, and serves until its input ends.
+ */
+public class RestServer {
+  public static void main(String[] arguments) throws Exception {
+    Map<String, String> properties = new HashMap<>();
+    for (String argument : arguments) {
+      String[] pair = argument.split("=", 2);
+      properties.put(pair[0], pair[1]);
+    }
+    JdbcCatalog catalog = new JdbcCatalog();
+    catalog.setConf(new Configuration());
+    catalog.initialize("rest_backend", properties);
+
+    ServletContextHandler context = new ServletContextHandler(ServletContextHandler.NO_SESSIONS);
+    context.addServlet(new ServletHolder(new RESTCatalogServlet(new RESTCatalogAdapter(catalog))), "/*");
+    Server server = new Server(new InetSocketAddress("127.0.0.1", 0));
+    server.setHandler(context);
+    server.start();
+    System.out.println(((ServerConnector) server.getConnectors()[0]).getLocalPort());
+
+    System.in.readAllBytes();
+    System.exit(0);
+  }
+}
