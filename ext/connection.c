@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/platform.h"
+#include "ext/catalog/registry.h"
 #include "ext/handle.h"
 
 enum { INTERRUPT_CHECK_MS = 10 };
@@ -55,6 +56,7 @@ void ice_connection_release(void *object)
         return;
     connection->env->hooks.interrupted = NULL;
     ice_handles_sweep(connection);
+    ice_catalogs_free(connection);
     ice_env_free(connection->env);
     ice_free(connection->listeners.function);
     pthread_mutex_destroy(&connection->credentials_lock);

@@ -28,6 +28,7 @@ typedef struct {
     sqlite3 *db;
     ice_env *env;
     ice_handle *handles;
+    struct ice_known_catalog *catalogs;
     ice_vtab *last_planned; /* by xBestIndex: how a name is resolved to its table */
     ice_transaction_mark transaction;
     int64_t interrupt_checked_ms;

@@ -1,4 +1,5 @@
 /* ext/extension.c: the entry point. */
+#include "ext/catalog/functions.h"
 #include "ext/config.h"
 #include "ext/help.h"
 #include "ext/hook.h"
@@ -12,8 +13,9 @@ SQLITE_EXTENSION_INIT1
 enum { OLDEST_SQLITE = 3040000 };
 
 static int (*const registrations[])(ice_connection *) = {
-    ice_register_table_module, ice_register_reports, ice_register_config,    ice_register_hook,
-    ice_register_help,         ice_register_info,    ice_register_evolution, ice_register_maintenance,
+    ice_register_table_module, ice_register_reports,     ice_register_config,
+    ice_register_hook,         ice_register_help,        ice_register_info,
+    ice_register_evolution,    ice_register_maintenance, ice_register_catalogs,
 };
 
 /* A second load would part the functions from the tables that are already open. */

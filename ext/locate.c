@@ -1,27 +1,46 @@
 #include "ext/locate.h"
 
+#include "ext/catalog/registry.h"
 #include "ext/table.h"
 #include "io/path.h"
 #include "meta/version.h"
 
+ice_rc ice_database_folder(ice_ctx *ctx, ice_connection *connection, ice_arena *arena, const char *schema,
+                           const char **out)
+{
+    const char *file = sqlite3_db_filename(connection->db, schema ? schema : "main");
+    *out = file && *file ? ice_path_parent(ctx, arena, file) : NULL;
+    return *out || !file || !*file ? ICE_OK : ICE_NOMEM;
+}
+
 ice_rc ice_locate_path(ice_ctx *ctx, ice_connection *connection, ice_target *target, const char *path, char **out)
 {
-    const char *file = sqlite3_db_filename(connection->db, target->schema ? target->schema : "main");
-    const char *base = NULL;
-    if (file && *file && !(base = ice_path_parent(ctx, &target->arena, file)))
-        return ICE_NOMEM;
-    return ice_path_absolute(ctx, &target->arena, base, path, out);
+    const char *base;
+    ice_rc rc = ice_database_folder(ctx, connection, &target->arena, target->schema, &base);
+    return rc ? rc : ice_path_absolute(ctx, &target->arena, base, path, out);
+}
+
+static ice_rc table_of(ice_ctx *ctx, ice_connection *connection, const char *base, ice_target *target, ice_table **out)
+{
+    const ice_arguments *options = &target->arguments;
+    if (options->catalog) {
+        ice_catalog *catalog;
+        const char *reference;
+        ice_rc rc = ice_catalog_find(ctx, connection, base, options->catalog, &catalog, &reference);
+        return rc ? rc : ice_catalog_table(ctx, catalog, options->location, out);
+    }
+    char *location = NULL;
+    ice_rc rc = ice_path_absolute(ctx, &target->arena, base, options->location, &location);
+    return rc ? rc : ice_table_at(ctx, location, out);
 }
 
 static ice_rc open_handle(ice_ctx *ctx, ice_connection *connection, ice_target *target)
 {
-    if (target->arguments.catalog)
-        return ice_fail(ctx, ICE_UNSUPPORTED, "no catalog is named '%s'", target->arguments.catalog);
-    char *location = NULL;
+    const char *base;
     ice_table *table = NULL;
-    ice_rc rc = ice_locate_path(ctx, connection, target, target->arguments.location, &location);
+    ice_rc rc = ice_database_folder(ctx, connection, &target->arena, target->schema, &base);
     if (!rc)
-        rc = ice_table_at(ctx, location, &table);
+        rc = table_of(ctx, connection, base, target, &table);
     return rc ? rc : ice_handle_for(ctx, connection, table, &target->handle);
 }
 

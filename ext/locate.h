@@ -14,6 +14,10 @@ typedef struct {
     ice_arena arena;
 } ice_target;
 
+/* Where relative paths start for the database `schema`, by default `main`: its folder, or NULL when it has no file. */
+ICE_CHECKED ice_rc ice_database_folder(ice_ctx *ctx, ice_connection *connection, ice_arena *arena, const char *schema,
+                                       const char **out);
+
 /* For a virtual table, from its module arguments. Does no I/O. */
 ICE_CHECKED ice_rc ice_target_from_arguments(ice_ctx *ctx, ice_connection *connection, const char *schema,
                                              const char *name, int count, const char *const *arguments,

@@ -2,7 +2,7 @@
 #ifndef ICE_CATALOG_BACKEND_H
 #define ICE_CATALOG_BACKEND_H
 
-#include "catalog/table.h"
+#include "catalog/catalog.h"
 
 /* `load`, `commit` and `create` leave their result in `table->state`. */
 typedef struct {
@@ -17,24 +17,24 @@ typedef struct {
 struct ice_table {
     const ice_table_ops *ops;
     ice_arena arena;
+    ice_catalog *catalog; /* the one that it was reached through, or NULL */
     const char *identity;
-    const ice_state *state; /* the latest seen; may be NULL */
-    ice_props properties;   /* for storage, besides the connection's */
-    ice_io *io;             /* may be NULL */
-    uint64_t io_key;        /* a hash of all that `io` was made from */
+    const ice_state *state;      /* the latest seen; may be NULL */
+    const ice_props *properties; /* for storage, besides the connection's: at first the catalog's; may be NULL */
+    ice_io *io;                  /* may be NULL */
+    uint64_t io_key;             /* a hash of all that `io` was made from */
 };
 
 /* A zeroed struct of `size` bytes that starts with an ice_table. NULL means ICE_NOMEM. */
-ICE_CHECKED void *ice_table_new(ice_ctx *ctx, const ice_table_ops *ops, size_t size, const ice_props *properties);
+ICE_CHECKED void *ice_table_new(ice_ctx *ctx, const ice_table_ops *ops, size_t size, ice_catalog *catalog);
 
 /* Ends a constructor: gives the table to `*out`, or frees it on failure. Returns `rc`. */
 ICE_CHECKED ice_rc ice_table_hand_over(ice_rc rc, ice_table *table, ice_table **out);
 
-/* A table that is one metadata file, a folder, or whichever `location` names. `properties`, which may be NULL, are for
- * storage. */
-ICE_CHECKED ice_rc ice_location_table(ice_ctx *ctx, const char *location, const ice_props *properties, ice_table **out);
-ICE_CHECKED ice_rc ice_file_table(ice_ctx *ctx, const char *path, const ice_props *properties, ice_table **out);
-ICE_CHECKED ice_rc ice_folder_table(ice_ctx *ctx, const char *root, const ice_props *properties, ice_table **out);
+/* A table that is one metadata file, a folder, or whichever `location` names. `catalog` may be NULL. */
+ICE_CHECKED ice_rc ice_location_table(ice_ctx *ctx, const char *location, ice_catalog *catalog, ice_table **out);
+ICE_CHECKED ice_rc ice_file_table(ice_ctx *ctx, const char *path, ice_catalog *catalog, ice_table **out);
+ICE_CHECKED ice_rc ice_folder_table(ice_ctx *ctx, const char *root, ice_catalog *catalog, ice_table **out);
 
 /* Makes `table->io`, or makes it again when `home`, the table's properties or the connection's have changed. */
 ICE_CHECKED ice_rc ice_table_connect(ice_ctx *ctx, ice_table *table, const char *home);

@@ -7,8 +7,8 @@
 static void destroy(void *object)
 {
     ice_catalog *catalog = object;
-    if (catalog->ops->close)
-        catalog->ops->close(catalog);
+    if (catalog->ops->reset)
+        catalog->ops->reset(catalog);
     ice_props_free(&catalog->properties);
     ice_arena_free(&catalog->arena);
     ice_free(catalog);
@@ -29,6 +29,19 @@ ice_rc ice_catalog_new(ice_ctx *ctx, const ice_catalog_ops *ops, size_t size, co
     else
         *out = catalog;
     return rc;
+}
+
+ice_rc ice_catalog_renew(ice_ctx *ctx, ice_catalog *catalog, const ice_props *properties)
+{
+    ice_props copy = { 0 };
+    ice_rc rc = ice_props_merge(ctx, &copy, properties);
+    ice_props_free(rc ? &copy : &catalog->properties);
+    if (rc)
+        return rc;
+    catalog->properties = copy;
+    if (catalog->ops->reset)
+        catalog->ops->reset(catalog);
+    return ICE_OK;
 }
 
 static ice_rc complain(ice_ctx *ctx, ice_rc rc, const ice_catalog *catalog, const char *verb, const char *what,
@@ -73,10 +86,10 @@ ice_rc ice_catalog_list(ice_ctx *ctx, ice_catalog *catalog, const char *within, 
     return rc;
 }
 
-static ice_rc load_at(ice_ctx *ctx, const ice_catalog *catalog, const char *location, const ice_state **out)
+static ice_rc load_at(ice_ctx *ctx, ice_catalog *catalog, const char *location, const ice_state **out)
 {
     ice_table *table = NULL;
-    ice_rc rc = ice_location_table(ctx, location, &catalog->properties, &table);
+    ice_rc rc = ice_location_table(ctx, location, catalog, &table);
     if (!rc)
         rc = ice_table_load(ctx, table, out);
     ice_table_free(table);

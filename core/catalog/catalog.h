@@ -13,13 +13,12 @@ typedef struct ice_catalog ice_catalog;
 typedef ice_rc (*ice_catalog_visit)(ice_ctx *ctx, void *argument, const ice_name *space, const char *table);
 
 typedef struct {
-    const char *kind;
     bool purges; /* it deletes a dropped table's files itself, when asked */
     ice_rc (*table)(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, ice_table **out);
     ice_rc (*list)(ice_ctx *ctx, ice_catalog *catalog, const ice_name *within, ice_catalog_visit visit, void *argument);
     ice_rc (*add)(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, const char *metadata_path); /* or NULL */
     ice_rc (*drop)(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, bool purge);
-    void (*close)(ice_catalog *catalog); /* may be NULL */
+    void (*reset)(ice_catalog *catalog); /* frees all that it has opened or fetched; may be NULL */
 } ice_catalog_ops;
 
 /* The first member of each kind's own struct. Shared, since its tables hold on to it: drop it with ice_release. */
@@ -38,6 +37,9 @@ ICE_CHECKED ice_rc ice_catalog_new(ice_ctx *ctx, const ice_catalog_ops *ops, siz
 /* Neither does any I/O. `folder` is as from ice_path_absolute. */
 ICE_CHECKED ice_rc ice_warehouse_open(ice_ctx *ctx, const char *folder, const ice_props *properties, ice_catalog **out);
 ICE_CHECKED ice_rc ice_rest_open(ice_ctx *ctx, const char *uri, const ice_props *properties, ice_catalog **out);
+
+/* Replaces its properties, for its open tables too. */
+ICE_CHECKED ice_rc ice_catalog_renew(ice_ctx *ctx, ice_catalog *catalog, const ice_props *properties);
 
 /* The table of that name, which need not exist yet. Does no I/O. Creating it creates its namespace. */
 ICE_CHECKED ice_rc ice_catalog_table(ice_ctx *ctx, ice_catalog *catalog, const char *name, ice_table **out);

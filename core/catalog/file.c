@@ -56,10 +56,10 @@ static ice_rc refuse_create(ice_ctx *ctx, ice_table *table, const ice_table_def 
     return rc ? rc : ice_fail(ctx, ICE_EXISTS, "%s already exists", table->identity);
 }
 
-ice_rc ice_file_table(ice_ctx *ctx, const char *path, const ice_props *properties, ice_table **out)
+ice_rc ice_file_table(ice_ctx *ctx, const char *path, ice_catalog *catalog, ice_table **out)
 {
     static const ice_table_ops OPS = { .load = load, .check_writable = refuse_writes, .create = refuse_create };
-    ice_table *table = ice_table_new(ctx, &OPS, sizeof *table, properties);
+    ice_table *table = ice_table_new(ctx, &OPS, sizeof *table, catalog);
     if (!table)
         return ICE_NOMEM;
     table->identity = ice_path_normal(ctx, &table->arena, path);

@@ -298,10 +298,10 @@ static ice_rc create(ice_ctx *ctx, ice_table *table, const ice_table_def *def)
     return rc;
 }
 
-ice_rc ice_folder_table(ice_ctx *ctx, const char *root, const ice_props *properties, ice_table **out)
+ice_rc ice_folder_table(ice_ctx *ctx, const char *root, ice_catalog *catalog, ice_table **out)
 {
     static const ice_table_ops OPS = { load, check_writable, commit, create, NULL };
-    folder_table *self = ice_table_new(ctx, &OPS, sizeof *self, properties);
+    folder_table *self = ice_table_new(ctx, &OPS, sizeof *self, catalog);
     if (!self)
         return ICE_NOMEM;
     ice_table *table = &self->table;

@@ -6,22 +6,16 @@
 ice_rc ice_named_table_new(ice_ctx *ctx, const ice_table_ops *ops, size_t size, ice_catalog *catalog, const char *scope,
                            const ice_name *name, ice_table **out)
 {
-    ice_named_table *self = ice_table_new(ctx, ops, size, &catalog->properties);
+    ice_named_table *self = ice_table_new(ctx, ops, size, catalog);
     if (!self)
         return ICE_NOMEM;
     ice_table *table = &self->table;
-    self->catalog = ice_retain(catalog);
     const char *text = ice_name_text(ctx, &table->arena, name);
     if (text)
         table->identity =
             ice_arena_format(ctx, &table->arena, "%s in %s%s%s", text, catalog->uri, *scope ? "#" : "", scope);
     ice_rc rc = table->identity ? ice_name_copy(ctx, &table->arena, name, &self->name) : ICE_NOMEM;
     return ice_table_hand_over(rc, table, out);
-}
-
-void ice_named_table_close(ice_table *table)
-{
-    ice_release(((ice_named_table *)table)->catalog);
 }
 
 static ice_slice server_of(const char *path)

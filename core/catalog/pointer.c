@@ -37,7 +37,7 @@ static ice_rc load(ice_ctx *ctx, ice_table *table)
     for (int attempt = 1;; attempt++) {
         ice_arena arena = { 0 };
         char *path;
-        ice_rc rc = self->ops->get(ctx, self->named.catalog, &arena, &self->named.name, &path);
+        ice_rc rc = self->ops->get(ctx, self->named.table.catalog, &arena, &self->named.name, &path);
         bool is_listed = !rc;
         if (!rc)
             rc = read_state(ctx, &self->named, path);
@@ -94,8 +94,8 @@ static ice_rc publish(ice_ctx *ctx, pointer_table *self, const ice_state *base, 
         goto done;
     rc = write_durably(ctx, io, made->metadata_path, ice_buf_slice(&bytes));
     if (!rc)
-        rc = base ? self->ops->swap(ctx, named->catalog, &named->name, base->metadata_path, made->metadata_path)
-                  : named->catalog->ops->add(ctx, named->catalog, &named->name, made->metadata_path);
+        rc = base ? self->ops->swap(ctx, named->table.catalog, &named->name, base->metadata_path, made->metadata_path)
+                  : named->table.catalog->ops->add(ctx, named->table.catalog, &named->name, made->metadata_path);
     if (!rc)
         ice_table_advance(&named->table, ice_retain(made));
     else if (rc != ICE_COMMIT_UNKNOWN)
@@ -139,11 +139,11 @@ static ice_rc create(ice_ctx *ctx, ice_table *table, const ice_table_def *def)
     ice_arena arena = { 0 };
     ice_meta *meta = NULL;
     char *location;
-    ice_rc rc = self->ops->get(ctx, named->catalog, &arena, &named->name, &location);
+    ice_rc rc = self->ops->get(ctx, named->table.catalog, &arena, &named->name, &location);
     if (!rc)
-        rc = ice_catalog_has(ctx, named->catalog, &named->name);
+        rc = ice_catalog_has(ctx, named->table.catalog, &named->name);
     else if (rc == ICE_NOT_FOUND)
-        rc = self->ops->place(ctx, named->catalog, &arena, &named->name, &location);
+        rc = self->ops->place(ctx, named->table.catalog, &arena, &named->name, &location);
     if (!rc)
         rc = ice_meta_create(ctx, def, location, &meta);
     if (!rc)
@@ -158,9 +158,7 @@ static ice_rc create(ice_ctx *ctx, ice_table *table, const ice_table_def *def)
 ice_rc ice_pointer_table(ice_ctx *ctx, ice_catalog *catalog, const ice_pointer_ops *ops, const char *scope,
                          const ice_name *name, ice_table **out)
 {
-    static const ice_table_ops OPS = {
-        .load = load, .commit = commit, .create = create, .close = ice_named_table_close
-    };
+    static const ice_table_ops OPS = { .load = load, .commit = commit, .create = create };
     ice_rc rc = ice_named_table_new(ctx, &OPS, sizeof(pointer_table), catalog, scope, name, out);
     if (!rc)
         ((pointer_table *)*out)->ops = ops;

@@ -171,17 +171,19 @@ static ice_rc drop(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, boo
     return rc == ICE_NOT_FOUND ? ice_catalog_lacks(ctx, catalog, "table", name) : rc;
 }
 
-static void close_catalog(ice_catalog *catalog)
+static void reset(ice_catalog *catalog)
 {
     ice_rest *rest = (ice_rest *)catalog;
     ice_props_free(&rest->defaults);
     ice_props_free(&rest->overrides);
     ice_free(rest->token);
+    rest->token = NULL;
+    rest->base = NULL;
 }
 
 ice_rc ice_rest_open(ice_ctx *ctx, const char *uri, const ice_props *properties, ice_catalog **out)
 {
-    static const ice_catalog_ops OPS = { "rest", true, ice_rest_table, list, add, drop, close_catalog };
+    static const ice_catalog_ops OPS = { true, ice_rest_table, list, add, drop, reset };
     if (!ice_url_origin(uri).len || strpbrk(uri, "?# "))
         return ice_fail(ctx, ICE_INVALID,
                         "a REST catalog's URI is http(s)://host/path, with no password and no query: give credentials "

@@ -19,6 +19,7 @@ enum {
 typedef struct {
     ice_named_table named;
     ice_name space;
+    ice_props storage; /* the user's properties, with what we accept of the server's */
     ice_props vended;  /* the table's configuration and credentials, from the server */
     int64_t vended_ms; /* when they came; 0 before that */
     ice_buf etag;      /* of `named.table.state`; may be empty */
@@ -26,7 +27,7 @@ typedef struct {
 
 static ice_rest *rest_of(const rest_table *self)
 {
-    return (ice_rest *)self->named.catalog;
+    return (ice_rest *)self->named.table.catalog;
 }
 
 static ice_rest_call call_for(const rest_table *self, const char *method)
@@ -121,11 +122,12 @@ static ice_rc gather_server_properties(ice_ctx *ctx, const rest_table *self, ice
 
 static ice_rc connect_storage(ice_ctx *ctx, rest_table *self, const char *home)
 {
-    ice_props *properties = &self->named.table.properties, from_server = { 0 };
+    ice_props *properties = &self->storage, from_server = { 0 };
     ice_props_free(properties);
-    ice_rc rc = check_home(ctx, self->named.catalog, home);
+    self->named.table.properties = properties;
+    ice_rc rc = check_home(ctx, self->named.table.catalog, home);
     if (!rc)
-        rc = ice_props_merge(ctx, properties, &self->named.catalog->properties);
+        rc = ice_props_merge(ctx, properties, &self->named.table.catalog->properties);
     if (!rc)
         rc = gather_server_properties(ctx, self, &from_server);
     if (!rc)
@@ -185,7 +187,7 @@ static ice_rc load(ice_ctx *ctx, ice_table *table)
         call.etag = (const char *)self->etag.ptr;
     ice_rc rc = ice_rest_send(ctx, rest_of(self), &call);
     if (rc == ICE_NOT_FOUND)
-        rc = ice_catalog_lacks(ctx, self->named.catalog, "table", &self->named.name);
+        rc = ice_catalog_lacks(ctx, self->named.table.catalog, "table", &self->named.name);
     else if (!rc && call.reply.status >= ICE_HTTP_REDIRECTION)
         rc = adopt_meta(ctx, self, table->state->meta, table->state->metadata_path);
     else if (!rc)
@@ -330,7 +332,7 @@ static ice_rc create_from(ice_ctx *ctx, rest_table *self, const ice_meta *draft)
     } else if (!rc) {
         rc = read_meta(ctx, self, call.json, &staged);
         if (!rc)
-            rc = check_home(ctx, self->named.catalog, staged->location);
+            rc = check_home(ctx, self->named.table.catalog, staged->location);
         if (!rc)
             rc = keep_vended(ctx, self, call.json, staged->location);
         if (!rc)
@@ -353,7 +355,7 @@ static ice_rc create(ice_ctx *ctx, ice_table *table, const ice_table_def *def)
     ice_release(draft);
     if (rc == ICE_COMMIT_UNKNOWN)
         return ice_wrap(ctx, rc, "the table may or may not have been created");
-    return rc == ICE_CONFLICT ? ice_catalog_has(ctx, self->named.catalog, &self->named.name) : rc;
+    return rc == ICE_CONFLICT ? ice_catalog_has(ctx, self->named.table.catalog, &self->named.name) : rc;
 }
 
 static void close_table(ice_table *table)
@@ -361,7 +363,7 @@ static void close_table(ice_table *table)
     rest_table *self = (rest_table *)table;
     ice_props_free(&self->vended);
     ice_buf_free(&self->etag);
-    ice_named_table_close(table);
+    ice_props_free(&self->storage);
 }
 
 ice_rc ice_rest_table(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, ice_table **out)

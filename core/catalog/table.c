@@ -5,16 +5,15 @@
 #include "catalog/backend.h"
 #include "catalog/metafile.h"
 
-void *ice_table_new(ice_ctx *ctx, const ice_table_ops *ops, size_t size, const ice_props *properties)
+void *ice_table_new(ice_ctx *ctx, const ice_table_ops *ops, size_t size, ice_catalog *catalog)
 {
     ice_table *table = ice_calloc(ctx, 1, size);
     if (!table)
         return NULL;
     table->ops = ops;
-    if (!ice_props_merge(ctx, &table->properties, properties))
-        return table;
-    ice_table_free(table);
-    return NULL;
+    table->catalog = ice_retain(catalog);
+    table->properties = catalog ? &catalog->properties : NULL;
+    return table;
 }
 
 ice_rc ice_table_hand_over(ice_rc rc, ice_table *table, ice_table **out)
@@ -34,15 +33,15 @@ void ice_table_free(ice_table *table)
         table->ops->close(table);
     ice_release(table->state);
     ice_release(table->io);
-    ice_props_free(&table->properties);
+    ice_release(table->catalog);
     ice_arena_free(&table->arena);
     ice_free(table);
 }
 
-ice_rc ice_location_table(ice_ctx *ctx, const char *location, const ice_props *properties, ice_table **out)
+ice_rc ice_location_table(ice_ctx *ctx, const char *location, ice_catalog *catalog, ice_table **out)
 {
-    return ice_metafile_name_of(location).is_metadata ? ice_file_table(ctx, location, properties, out)
-                                                      : ice_folder_table(ctx, location, properties, out);
+    return ice_metafile_name_of(location).is_metadata ? ice_file_table(ctx, location, catalog, out)
+                                                      : ice_folder_table(ctx, location, catalog, out);
 }
 
 ice_rc ice_table_at(ice_ctx *ctx, const char *location, ice_table **out)
@@ -63,18 +62,18 @@ static uint64_t mix(uint64_t hash, const char *text)
 
 static uint64_t mix_properties(uint64_t hash, const ice_props *properties)
 {
-    for (size_t i = 0; i < properties->count; i++)
+    for (size_t i = 0; properties && i < properties->count; i++)
         hash = mix(mix(hash, properties->items[i].key), properties->items[i].value);
     return hash;
 }
 
 ice_rc ice_table_connect(ice_ctx *ctx, ice_table *table, const char *home)
 {
-    uint64_t key = mix_properties(mix(mix_properties(0, &ctx->env->properties), home), &table->properties);
+    uint64_t key = mix_properties(mix(mix_properties(0, &ctx->env->properties), home), table->properties);
     if (table->io && key == table->io_key)
         return ICE_OK;
     ice_io *io;
-    ice_rc rc = ice_io_new(ctx, home, &table->properties, &io);
+    ice_rc rc = ice_io_new(ctx, home, table->properties, &io);
     if (rc)
         return rc;
     ice_release(table->io);

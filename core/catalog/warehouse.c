@@ -12,7 +12,7 @@ static ice_rc open_table(ice_ctx *ctx, ice_catalog *catalog, const ice_name *nam
     char *root;
     ice_rc rc = ice_name_folder(ctx, &arena, catalog->uri, name, &root);
     if (!rc)
-        rc = ice_folder_table(ctx, root, &catalog->properties, out);
+        rc = ice_folder_table(ctx, root, catalog, out);
     ice_arena_free(&arena);
     return rc;
 }
@@ -142,6 +142,6 @@ static ice_rc drop(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, boo
 
 ice_rc ice_warehouse_open(ice_ctx *ctx, const char *folder, const ice_props *properties, ice_catalog **out)
 {
-    static const ice_catalog_ops OPS = { .kind = "hadoop", .table = open_table, .list = list, .drop = drop };
+    static const ice_catalog_ops OPS = { .table = open_table, .list = list, .drop = drop };
     return ice_catalog_new(ctx, &OPS, sizeof(ice_catalog), folder, properties, out);
 }

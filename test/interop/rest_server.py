@@ -37,7 +37,7 @@ class RestServer:
         )
         self.uri = f"http://127.0.0.1:{int(self._process.stdout.readline())}"
 
-    def stop(self):
+    def close(self):
         self._process.communicate(timeout=30)
 
 
@@ -79,7 +79,7 @@ class Relay:
         finally:
             connection.close()
 
-    def stop(self):
+    def close(self):
         self._server.shutdown()
         self._server.server_close()
 

@@ -17,7 +17,8 @@ static const char HISTORY[] =
     "{'format-version':2," LAYOUT ",'last-sequence-number':3,'current-snapshot-id':3,'x-vendor':{'big':1e400},"
     "'refs':{'audit':{'type':'tag','snapshot-id':2}},'statistics':[{'snapshot-id':2},{'snapshot-id':3}],"
     "'snapshots':[" SNAPSHOT(1, "") "," SNAPSHOT(2, ",'parent-snapshot-id':1") "," SNAPSHOT(
-        3, ",'parent-snapshot-id':2,'sequence-number':3") "],'snapshot-log':[" LOGGED(1) "," LOGGED(2) "," LOGGED(3) "]}";
+        3,
+        ",'parent-snapshot-id':2,'sequence-number':3") "],'snapshot-log':[" LOGGED(1) "," LOGGED(2) "," LOGGED(3) "]}";
 
 /* JSON is written here with single quotes. */
 static ice_slice requote(const char *text)
@@ -229,7 +230,8 @@ TEST(a_commit_shares_and_keeps_what_it_does_not_change)
     assert_int_equal(result->last_sequence_number, 4);
     assert_string_equal(result->snapshot->operation, "append");
     assert_int_equal(result->snapshot_log[3].timestamp_ms, 3000); /* never backwards */
-    assert_json(json_object_get(result->document, "metadata-log"), "[{'timestamp-ms':5000,'metadata-file':'previous'}]");
+    assert_json(json_object_get(result->document, "metadata-log"),
+                "[{'timestamp-ms':5000,'metadata-file':'previous'}]");
 
     assert_ok(update(result, "[{'action':'set-properties','updates':{'write.metadata.previous-versions-max':'2'}}]"));
     assert_ok(update(result, "[{'action':'set-location','location':'/u'}]"));
@@ -269,7 +271,8 @@ TEST(removing_a_snapshot_takes_its_refs_statistics_and_history)
 TEST(layouts_get_ids_and_are_checked)
 {
     const ice_meta *base = parse(HISTORY);
-    ice_field fields[] = { { .id = 1, .name = "key", .type.id = ICE_LONG }, { .id = 3, .name = "at", .type.id = ICE_DATE } };
+    ice_field fields[] = { { .id = 1, .name = "key", .type.id = ICE_LONG },
+                           { .id = 3, .name = "at", .type.id = ICE_DATE } };
     ice_schema schema = { .root = { .id = ICE_STRUCT, .field_count = 2, .fields = fields } };
     ice_partition_field field = { .source_id = 3, .field_id = 1000, .name = "month", .transform.kind = ICE_MONTH };
     ice_change change = { 0 };

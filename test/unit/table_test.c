@@ -1,5 +1,4 @@
 /* Tables in folders: finding the current version, moved tables, and commits in the Hadoop layout. */
-#include "base/alloc.h"
 #include "catalog/config.h"
 #include "catalog/table.h"
 #include "io/path.h"
@@ -160,11 +159,16 @@ TEST(recorded_paths_resolve_under_a_moved_table)
 {
     /* A result without a leading slash or a scheme is below the scratch folder. */
     static const char *const CASES[][3] = {
-        { "s3a://b/t/", "s3://b/t/data/a%3Ab", "w/t/data/a%3Ab" }, { "s3://b/t", "s3://b/t2/f", "s3://b/t2/f" },
-        { "s3://b/t", "s3://c/t/f", "s3://c/t/f" },                { "file:/x/t", "file:///x/t//f", "w/t/f" },
-        { "hdfs://h:1/x/t", "/x/t/f", "w/t/f" },                   { "/x/t", "hdfs://h:1/x/t/f", "w/t/f" },
-        { "./t", "t/data/f", "w/t/data/f" },                       { "w/t", "w/other/f", "w/other/f" },
-        { "/x/t", "data/f", "w/t/data/f" },                        { "/x/t", "/x/u/f", "/x/u/f" },
+        { "s3a://b/t/", "s3://b/t/data/a%3Ab", "w/t/data/a%3Ab" },
+        { "s3://b/t", "s3://b/t2/f", "s3://b/t2/f" },
+        { "s3://b/t", "s3://c/t/f", "s3://c/t/f" },
+        { "file:/x/t", "file:///x/t//f", "w/t/f" },
+        { "hdfs://h:1/x/t", "/x/t/f", "w/t/f" },
+        { "/x/t", "hdfs://h:1/x/t/f", "w/t/f" },
+        { "./t", "t/data/f", "w/t/data/f" },
+        { "w/t", "w/other/f", "w/other/f" },
+        { "/x/t", "data/f", "w/t/data/f" },
+        { "/x/t", "/x/u/f", "/x/u/f" },
     };
     for (size_t i = 0; i < ICE_COUNT(CASES); i++) {
         put_metadata(FORMAT("w/t/metadata/v%zu.metadata.json", i), CASES[i][0], "");
@@ -292,6 +296,7 @@ TEST(a_commit_that_meets_a_fault_tells_the_truth)
     ice_table *table = table_at("t");
     create_with_cleanup(table);
     for (int step = 0, countdown = -1; countdown < 0; step++) {
+        assert_ok(set(table, load(table), "catches up", "on the clean-up"));
         const ice_state *base = load(table);
         countdown = step;
         test_ctx->env->hooks = (ice_hooks){ .fault = fail_nth, .fault_state = &countdown };
@@ -314,9 +319,11 @@ TEST(pyiceberg_settings_are_found_by_name)
     assert_ok(ice_catalog_config(test_ctx, "my", &found));
     assert_int_equal(found.count, 0);
     assert_ok(ice_catalog_config(test_ctx, "my-lake", &found));
-    static const char *const WANTED[][2] = {
-        { "uri", "http://two" }, { "token", "t" }, { "s3.region", "r" }, { "s3.access-key-id", "k" }, { "credential", "i:s" }
-    };
+    static const char *const WANTED[][2] = { { "uri", "http://two" },
+                                             { "token", "t" },
+                                             { "s3.region", "r" },
+                                             { "s3.access-key-id", "k" },
+                                             { "credential", "i:s" } };
     for (size_t i = 0; i < ICE_COUNT(WANTED); i++)
         assert_string_equal(ice_props_get(&found, WANTED[i][0], ""), WANTED[i][1]);
     put("home/.pyiceberg.yaml", "catalog:\n  a: [secret\n");

@@ -1,0 +1,336 @@
+/* ext/catalog/sql.c: see sql.h.
+ *
+ * It has a connection of its own, so that a commit to the catalog is no part of the host's transaction. Newer files
+ * have the column `iceberg_type`, which tells tables from views; a file keeps the layout that it has. */
+#include "ext/catalog/sql.h"
+
+#include "base/alloc.h"
+#include "base/platform.h"
+#include "catalog/pointer.h"
+#include "ext/connection.h"
+#include "io/path.h"
+
+#include <errno.h>
+
+enum { BUSY_TIMEOUT_MS = 30000, BUSY_STEP_MS = 5 };
+
+#define THIS_TABLE "catalog_name = %Q AND table_namespace = %Q AND table_name = %Q"
+
+static const char SCHEMA[] =
+    "CREATE TABLE IF NOT EXISTS iceberg_tables (catalog_name VARCHAR(255) NOT NULL,"
+    " table_namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL, metadata_location VARCHAR(1000),"
+    " previous_metadata_location VARCHAR(1000), iceberg_type VARCHAR(5),"
+    " PRIMARY KEY (catalog_name, table_namespace, table_name));"
+    "CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (catalog_name VARCHAR(255) NOT NULL,"
+    " namespace VARCHAR(255) NOT NULL, property_key VARCHAR(255) NOT NULL, property_value VARCHAR(1000),"
+    " PRIMARY KEY (catalog_name, namespace, property_key));";
+
+typedef struct {
+    ice_catalog catalog;
+    const char *path, *name;
+    sqlite3 *db; /* NULL until there is a file with the catalog's tables */
+    bool has_types;
+    ice_ctx *ctx; /* of the call under way, for waiting */
+} sql_catalog;
+
+static int wait_while_busy(void *argument, int waits)
+{
+    const sql_catalog *self = argument;
+    return waits < BUSY_TIMEOUT_MS / BUSY_STEP_MS && !ice_sleep_ms(self->ctx, BUSY_STEP_MS);
+}
+
+static ice_rc blame(ice_ctx *ctx, const sql_catalog *self, ice_rc rc)
+{
+    if (rc && ice_poll(ctx))
+        return ICE_CANCELLED;
+    return rc ? ice_wrap(ctx, rc == ICE_INVALID ? ICE_IO : rc, "%s", self->catalog.uri) : rc;
+}
+
+/* Under a wrong name the file would look empty. So unless `catalog-name` says otherwise, a file that holds one catalog
+ * is that catalog, whatever the user calls it. */
+static ice_rc choose_name(ice_ctx *ctx, sql_catalog *self)
+{
+    if (ice_props_get(&self->catalog.properties, "catalog-name", NULL))
+        return ICE_OK;
+    static const char NAMES[] = "(SELECT catalog_name AS name FROM iceberg_tables UNION "
+                                "SELECT catalog_name FROM iceberg_namespace_properties)";
+    char *only = NULL, *all = NULL;
+    ice_rc rc = ice_run_sql(ctx, self->db, &all, "SELECT group_concat(name, ', ') FROM %s HAVING NOT max(name = %Q)",
+                            NAMES, self->name);
+    if (!rc && all)
+        rc = ice_run_sql(ctx, self->db, &only, "SELECT max(name) FROM %s HAVING count(*) = 1", NAMES);
+    if (!rc && only) {
+        const char *name = ice_arena_strdup(ctx, &self->catalog.arena, only);
+        self->name = name ? name : self->name;
+        rc = name ? ICE_OK : ICE_NOMEM;
+    } else if (!rc && all) {
+        rc = ice_fail(ctx, ICE_INVALID, "it holds the catalogs %s: give iceberg_catalog 'catalog-name=...'", all);
+    }
+    ice_free(only);
+    ice_free(all);
+    return rc;
+}
+
+/* Leaves `*found` false for a file that is not yet a catalog. */
+static ice_rc inspect(ice_ctx *ctx, sql_catalog *self, bool create, bool *found)
+{
+    sqlite3_busy_handler(self->db, wait_while_busy, self);
+    char *types = NULL;
+    ice_rc rc = ice_run_sql(ctx, self->db, NULL, "PRAGMA trusted_schema = OFF");
+    if (!rc && create)
+        rc = ice_from_sqlite(ctx, self->db, sqlite3_exec(self->db, SCHEMA, NULL, NULL, NULL));
+    if (!rc)
+        rc = ice_run_sql(ctx, self->db, &types,
+                         "SELECT max(lower(name) = 'iceberg_type') FROM pragma_table_info('iceberg_tables')");
+    *found = types != NULL;
+    self->has_types = types && strcmp(types, "1") == 0;
+    ice_free(types);
+    return rc || !*found ? rc : choose_name(ctx, self);
+}
+
+/* Starts every operation. Without `create`, `db` stays NULL while there is no catalog. */
+static ice_rc connect(ice_ctx *ctx, sql_catalog *self, bool create)
+{
+    self->ctx = ctx;
+    if (self->db)
+        return ICE_OK;
+    bool found = false;
+    int code = sqlite3_open_v2(self->path, &self->db, SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0), NULL);
+    bool is_absent = code == SQLITE_CANTOPEN && !create && sqlite3_system_errno(self->db) == ENOENT;
+    ice_rc rc = is_absent ? ICE_OK : code ? ice_from_sqlite(ctx, self->db, code) : inspect(ctx, self, create, &found);
+    if (rc || !found) {
+        sqlite3_close(self->db);
+        self->db = NULL;
+    }
+    return blame(ctx, self, rc);
+}
+
+static const char *only_tables(const sql_catalog *self)
+{
+    return self->has_types ? " AND coalesce(iceberg_type, 'TABLE') = 'TABLE'" : "";
+}
+
+/* Connects, and spells the namespace of a table as the file has it. */
+static ice_rc begin(ice_ctx *ctx, sql_catalog *self, ice_arena *arena, const ice_name *name, bool create,
+                    const char **space)
+{
+    ice_name parent = ice_name_parent(name);
+    if (create && !parent.count)
+        return ice_fail(ctx, ICE_INVALID, "in an SQL catalog a table's name is 'namespace.table'");
+    *space = ice_name_join(ctx, arena, &parent, ".");
+    ice_rc rc = *space ? connect(ctx, self, create) : ICE_NOMEM;
+    return rc || self->db ? rc : ice_fail(ctx, ICE_NOT_FOUND, "there is no SQL catalog in %s", self->path);
+}
+
+static ice_rc get(ice_ctx *ctx, ice_catalog *catalog, ice_arena *arena, const ice_name *name, char **out)
+{
+    sql_catalog *self = (sql_catalog *)catalog;
+    const char *space;
+    char *path = NULL;
+    ice_rc rc = begin(ctx, self, arena, name, false, &space);
+    if (!rc)
+        rc = blame(ctx, self,
+                   ice_run_sql(ctx, self->db, &path,
+                               "SELECT metadata_location FROM iceberg_tables WHERE " THIS_TABLE "%s", self->name, space,
+                               ice_name_last(name), only_tables(self)));
+    if (!rc && !path)
+        rc = ice_catalog_lacks(ctx, catalog, "table", name);
+    if (!rc && !(*out = ice_arena_strdup(ctx, arena, path)))
+        rc = ICE_NOMEM;
+    ice_free(path);
+    return rc;
+}
+
+/* Ends the transaction that BEGIN started, if it did. A COMMIT that is refused for a lock has done nothing; after one
+ * that fails otherwise there is no telling. */
+static ice_rc end_transaction(ice_ctx *ctx, sql_catalog *self, ice_rc rc)
+{
+    if (!rc) {
+        int code = sqlite3_exec(self->db, "COMMIT", NULL, NULL, NULL);
+        rc = blame(ctx, self, ice_from_sqlite(ctx, self->db, code));
+        if (rc && code != SQLITE_BUSY)
+            rc = ICE_COMMIT_UNKNOWN;
+    }
+    if (!sqlite3_get_autocommit(self->db))
+        sqlite3_exec(self->db, "ROLLBACK", NULL, NULL, NULL);
+    return rc;
+}
+
+static ice_rc begin_writing(ice_ctx *ctx, sql_catalog *self, ice_arena *arena, const ice_name *name, bool create,
+                            const char **space)
+{
+    ice_rc rc = begin(ctx, self, arena, name, create, space);
+    return rc ? rc : blame(ctx, self, ice_run_sql(ctx, self->db, NULL, "BEGIN IMMEDIATE"));
+}
+
+static ice_rc swap(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, const char *from, const char *to)
+{
+    sql_catalog *self = (sql_catalog *)catalog;
+    ice_arena arena = { 0 };
+    const char *space;
+    ice_rc rc = begin_writing(ctx, self, &arena, name, false, &space);
+    if (!rc)
+        rc = blame(ctx, self,
+                   ice_run_sql(ctx, self->db, NULL,
+                               "UPDATE iceberg_tables SET metadata_location = %Q, previous_metadata_location = %Q "
+                               "WHERE " THIS_TABLE " AND metadata_location = %Q",
+                               to, from, self->name, space, ice_name_last(name), from));
+    if (!rc && !sqlite3_changes(self->db))
+        rc = ice_fail(ctx, ICE_CONFLICT, "another writer committed to %s.%s first", space, ice_name_last(name));
+    ice_arena_free(&arena);
+    return self->db ? end_transaction(ctx, self, rc) : rc;
+}
+
+/* A namespace outlives its tables only if it has a property, so both other implementations give it this one. */
+static ice_rc keep_namespace(ice_ctx *ctx, sql_catalog *self, const char *space)
+{
+    return ice_run_sql(
+        ctx, self->db, NULL,
+        "INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, property_value)"
+        " SELECT %Q, %Q, 'exists', 'true' WHERE NOT EXISTS"
+        " (SELECT 1 FROM iceberg_namespace_properties WHERE catalog_name = %Q AND namespace = %Q)",
+        self->name, space, self->name, space);
+}
+
+static ice_rc add(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, const char *metadata_path)
+{
+    sql_catalog *self = (sql_catalog *)catalog;
+    ice_arena arena = { 0 };
+    const char *space;
+    ice_rc rc = begin_writing(ctx, self, &arena, name, true, &space);
+    if (!rc)
+        rc = blame(ctx, self,
+                   ice_run_sql(ctx, self->db, NULL,
+                               "INSERT OR IGNORE INTO iceberg_tables (catalog_name, table_namespace, table_name, "
+                               "metadata_location%s) VALUES (%Q, %Q, %Q, %Q%s)",
+                               self->has_types ? ", iceberg_type" : "", self->name, space, ice_name_last(name),
+                               metadata_path, self->has_types ? ", 'TABLE'" : ""));
+    if (!rc)
+        rc = sqlite3_changes(self->db) ? blame(ctx, self, keep_namespace(ctx, self, space))
+                                       : ice_catalog_has(ctx, catalog, name);
+    ice_arena_free(&arena);
+    return self->db ? end_transaction(ctx, self, rc) : rc;
+}
+
+static ice_rc drop(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, bool purge)
+{
+    (void)purge;
+    sql_catalog *self = (sql_catalog *)catalog;
+    ice_arena arena = { 0 };
+    const char *space;
+    ice_rc rc = begin_writing(ctx, self, &arena, name, false, &space);
+    if (!rc)
+        rc = blame(ctx, self,
+                   ice_run_sql(ctx, self->db, NULL, "DELETE FROM iceberg_tables WHERE " THIS_TABLE "%s", self->name,
+                               space, ice_name_last(name), only_tables(self)));
+    if (!rc && !sqlite3_changes(self->db))
+        rc = ice_catalog_lacks(ctx, catalog, "table", name);
+    ice_arena_free(&arena);
+    return self->db ? end_transaction(ctx, self, rc) : rc;
+}
+
+/* In the namespace's `location`, else in the warehouse, which is by default a folder beside the file. */
+static ice_rc place(ice_ctx *ctx, ice_catalog *catalog, ice_arena *arena, const ice_name *name, char **out)
+{
+    sql_catalog *self = (sql_catalog *)catalog;
+    const char *space, *beside = ice_path_parent(ctx, arena, self->path);
+    char *location = NULL, *base;
+    ice_rc rc = beside ? begin(ctx, self, arena, name, true, &space) : ICE_NOMEM;
+    if (!rc)
+        rc = blame(ctx, self,
+                   ice_run_sql(ctx, self->db, &location,
+                               "SELECT property_value FROM iceberg_namespace_properties "
+                               "WHERE catalog_name = %Q AND namespace = %Q AND property_key = 'location'",
+                               self->name, space));
+    if (!rc)
+        rc = ice_path_absolute(ctx, arena, beside,
+                               location ? location : ice_props_get(&catalog->properties, "warehouse", "warehouse"),
+                               &base);
+    if (!rc)
+        rc = ice_name_folder(ctx, arena, base, location ? &(ice_name){ { ice_name_last(name) }, 1 } : name, out);
+    ice_free(location);
+    return rc;
+}
+
+static ice_rc open_table(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, ice_table **out)
+{
+    static const ice_pointer_ops OPS = { get, swap, place };
+    return ice_pointer_table(ctx, catalog, &OPS, ((sql_catalog *)catalog)->name, name, out);
+}
+
+static ice_rc visit_row(ice_ctx *ctx, sqlite3_stmt *row, ice_catalog_visit visit, void *argument)
+{
+    bool is_table = sqlite3_column_type(row, 1) != SQLITE_NULL;
+    const char *text = (const char *)sqlite3_column_text(row, 0), *table = (const char *)sqlite3_column_text(row, 1);
+    ice_arena arena = { 0 };
+    ice_name space = { 0 };
+    ice_rc rc = text && (table || !is_table) ? ice_poll(ctx) : ice_nomem(ctx);
+    for (size_t len; !rc && *text; text += len + (text[len] == '.')) {
+        len = strcspn(text, ".");
+        rc = ice_name_push(ctx, &arena, &space, ice_slice_of(text, len));
+    }
+    if (!rc && (space.count || table))
+        rc = visit(ctx, argument, &space, table);
+    ice_arena_free(&arena);
+    return rc;
+}
+
+static ice_rc list(ice_ctx *ctx, ice_catalog *catalog, const ice_name *within, ice_catalog_visit visit, void *argument)
+{
+    sql_catalog *self = (sql_catalog *)catalog;
+    ice_arena arena = { 0 };
+    const char *unused, *start = ice_name_join(ctx, &arena, within, ".");
+    ice_rc rc = start ? begin(ctx, self, &arena, within, false, &unused) : ICE_NOMEM;
+    char *sql =
+        rc ? NULL
+           : sqlite3_mprintf("SELECT * FROM (SELECT table_namespace AS space, table_name FROM iceberg_tables WHERE "
+                             "catalog_name = ?1%s"
+                             " UNION SELECT table_namespace, NULL FROM iceberg_tables WHERE catalog_name = ?1"
+                             " UNION SELECT namespace, NULL FROM iceberg_namespace_properties WHERE catalog_name = ?1)"
+                             " WHERE space NOT NULL AND (?2 = '' OR instr(space || '.', ?2 || '.') = 1) ORDER BY 1, 2",
+                             only_tables(self));
+    sqlite3_stmt *rows = NULL;
+    int code = sql ? sqlite3_prepare_v2(self->db, sql, -1, &rows, NULL) : SQLITE_NOMEM;
+    if (!code)
+        code = sqlite3_bind_text(rows, 1, self->name, -1, SQLITE_STATIC) |
+               sqlite3_bind_text(rows, 2, start, -1, SQLITE_STATIC);
+    size_t count = 0;
+    for (; !rc && (!code || code == SQLITE_ROW) && (code = sqlite3_step(rows)) == SQLITE_ROW; count++)
+        rc = visit_row(ctx, rows, visit, argument);
+    if (!rc)
+        rc = blame(ctx, self, ice_from_sqlite(ctx, self->db, code));
+    if (!rc && !count && within->count)
+        rc = ice_catalog_lacks(ctx, catalog, "namespace", within);
+    sqlite3_finalize(rows);
+    sqlite3_free(sql);
+    ice_arena_free(&arena);
+    return rc;
+}
+
+static void reset(ice_catalog *catalog)
+{
+    sql_catalog *self = (sql_catalog *)catalog;
+    sqlite3_close(self->db);
+    self->db = NULL;
+}
+
+ice_rc ice_sql_catalog_open(ice_ctx *ctx, const char *uri, const char *name, const ice_props *properties, bool create,
+                            ice_catalog **out)
+{
+    static const ice_catalog_ops OPS = { false, open_table, list, add, drop, reset };
+    ice_catalog *catalog;
+    ice_rc rc = ice_catalog_new(ctx, &OPS, sizeof(sql_catalog), uri, properties, &catalog);
+    if (rc)
+        return rc;
+    sql_catalog *self = (sql_catalog *)catalog;
+    self->path = catalog->uri + strlen(ICE_SQL_URI_START);
+    self->name = ice_arena_strdup(ctx, &catalog->arena, ice_props_get(properties, "catalog-name", name));
+    rc = self->name ? connect(ctx, self, false) : ICE_NOMEM;
+    if (!rc && create)
+        rc = connect(ctx, self, true);
+    if (rc)
+        ice_release(catalog);
+    else
+        *out = catalog;
+    return rc;
+}

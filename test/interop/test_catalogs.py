@@ -1,0 +1,291 @@
+"""The SQL catalog beside PyIceberg and Java, and the REST catalog against Apache Iceberg's own server."""
+
+import json
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from urllib.parse import parse_qs
+
+import pyarrow as pa
+import pytest
+from pyiceberg.catalog.rest import RestCatalog
+from pyiceberg.exceptions import CommitFailedException
+
+from harness.extension import Database
+from harness.pyiceberg_peer import sql_catalog
+from rest_server import Relay, Reply, RestServer
+
+IDS = pa.schema([("id", pa.int64())])
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    rest = RestServer(tmp_path_factory.mktemp("rest"))
+    yield rest
+    rest.close()
+
+
+@pytest.fixture
+def relay(server):
+    front = Relay(server.uri)
+    yield front
+    front.close()
+
+
+@pytest.fixture
+def space(name):
+    return name.split(".")[1]
+
+
+@pytest.fixture(params=["sql", "rest"])
+def peer(request, db, tmp_path):
+    """PyIceberg's view of the catalog that `db` calls `lake`."""
+    if request.param == "sql":
+        catalog = sql_catalog(tmp_path / "catalog.db", tmp_path / "warehouse", "lake")
+    else:
+        catalog = RestCatalog("lake", uri=request.getfixturevalue("server").uri)
+    db.call("iceberg_catalog", "lake", catalog.properties["uri"])
+    return catalog
+
+
+def create(db, table, definition="id long"):
+    db.run(f"CREATE VIRTUAL TABLE t USING iceberg('{table}', catalog='lake', {definition})")
+
+
+def ids(db, table="t"):
+    return sorted(row[0] for row in db.run(f"SELECT id FROM {table}").rows)
+
+
+def peer_ids(catalog, table):
+    return sorted(catalog.load_table(table).scan().to_arrow()["id"].to_pylist())
+
+
+def is_commit(request):
+    return request.method == "POST" and b"add-snapshot" in request.body
+
+
+def test_takes_turns_on_pyicebergs_table(db, peer, space):
+    peer.create_namespace(space)
+    peer.create_table(f"{space}.t", IDS).append(pa.table({"id": [1, 2]}))
+    db.call("iceberg_attach", "lake", space)
+    db.run(f"INSERT INTO {space}.t VALUES (3)")
+    peer.load_table(f"{space}.t").append(pa.table({"id": [4]}))
+    assert ids(db, f"{space}.t") == peer_ids(peer, f"{space}.t") == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_pyiceberg_reads_what_we_create_and_alter(db, peer, space, version):
+    table = f"{space}.eu west.a+b"
+    columns = "id long NOT NULL, home struct<zip int>, at timestamp, PRIMARY KEY (id)"
+    create(db, table, f"{columns}, PARTITIONED BY (day(at)), ORDERED BY (id DESC), 'format-version'='{version}'")
+    db.run("INSERT INTO t (id, at) VALUES (1, '2024-03-01')")
+    for clause in ["ADD COLUMN city string", "ADD PARTITION FIELD city", "WRITE UNORDERED", "CREATE TAG one"]:
+        db.call("iceberg_alter", "t", clause)
+    db.run("INSERT INTO t (id, city) VALUES (2, 'Oslo')")
+
+    theirs = peer.load_table(table)
+    assert theirs.format_version == version
+    assert [field.name for field in theirs.spec().fields] == ["at_day", "city"]
+    assert theirs.schema().identifier_field_names() == {"id"}
+    assert set(theirs.refs()) == {"main", "one"}
+    assert peer_ids(peer, table) == [1, 2]
+    assert (f"{space}.eu west", "a+b") in db.run("SELECT * FROM iceberg_tables('lake')").rows
+
+
+def test_register_and_drop(db, peer, space, tmp_path):
+    db.run(f"CREATE VIRTUAL TABLE t USING iceberg('{tmp_path}/loose', id long)")
+    db.run("INSERT INTO t VALUES (1)")
+    db.call("iceberg_register", "lake", f"{space}.t", str(tmp_path / "loose"))
+    assert peer_ids(peer, f"{space}.t") == [1]
+    with pytest.raises(sqlite3.Error, match="already has"):
+        db.call("iceberg_register", "lake", f"{space}.t", str(tmp_path / "loose"))
+    db.call("iceberg_drop", "lake", f"{space}.t")
+    assert peer.list_tables(space) == []
+    assert ids(db) == [1]
+
+    db.call("iceberg_register", "lake", f"{space}.t", str(tmp_path / "loose"))
+    db.call("iceberg_drop", "lake", f"{space}.t", "purge=true")
+    assert not list(tmp_path.glob("loose/**/*.parquet"))
+    with pytest.raises(sqlite3.Error, match="has no table"):
+        db.call("iceberg_drop", "lake", f"{space}.t")
+
+
+def test_no_row_is_lost_when_both_commit_at_once(db, peer, space):
+    table = f"{space}.t"
+    create(db, table, "id long, 'commit.retry.num-retries'='100'")
+
+    def ours():
+        with closing(Database()) as own:
+            own.run(f"CREATE VIRTUAL TABLE t USING iceberg('{table}', catalog='{peer.properties['uri']}')")
+            for number in range(100, 130):
+                own.run("INSERT INTO t VALUES (?)", number)
+
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(ours)
+        pending = list(range(10))
+        while pending:
+            try:
+                peer.load_table(table).append(pa.table({"id": pending[:1]}))
+                pending.pop(0)
+            except CommitFailedException:
+                pass
+        writer.result()
+    assert ids(db) == peer_ids(peer, table) == [*range(10), *range(100, 130)]
+
+
+def test_shares_a_file_with_javas_jdbc_catalog(db, server, space):
+    java = RestCatalog("java", uri=server.uri)
+    java.create_namespace(space)
+    java.create_table(f"{space}.theirs", IDS)
+    db.call("iceberg_catalog", "lake", f"jdbc:sqlite:{server.database}")
+    create(db, f"{space}.ours")
+    db.call("iceberg_attach", "lake", space)
+    db.run(f"INSERT INTO {space}.theirs VALUES (1)")
+    java.load_table(f"{space}.ours").append(pa.table({"id": [2]}))
+    assert (peer_ids(java, f"{space}.theirs"), ids(db)) == ([1], [2])
+
+
+def test_prefix_and_paging(db, relay, space):
+    def answer(request):
+        if request.path.startswith("/v1/config"):
+            return Reply(200, b'{"defaults": {"prefix": "no"}, "overrides": {"prefix": "a/b%7Cc"}}')
+        assert request.path.startswith("/v1/a/b%7Cc/")
+        return relay.forward(request._replace(path=request.path.replace("/a/b%7Cc", "")))
+
+    relay.answer = answer
+    db.call("iceberg_catalog", "lake", relay.uri, "warehouse=s3://w", "rest-page-size=2")
+    names = [f"{space}.t{number}" for number in range(5)]
+    for table in names:
+        create(db, table)
+        db.run("DROP TABLE t")
+    assert json.loads(db.call("iceberg_attach", "lake", space))["tables"] == names
+    assert relay.requests[0].path == "/v1/config?warehouse=s3%3A%2F%2Fw"
+    assert sum("/tables?pageToken=" in request.path for request in relay.requests) == 3
+
+
+def test_creates_where_staging_is_refused(db, relay, space):
+    relay.answer = lambda request: Reply(400) if b'"stage-create":true' in request.body else relay.forward(request)
+    db.call("iceberg_catalog", "lake", relay.uri)
+    create(db, f"{space}.t")
+    db.run("INSERT INTO t VALUES (1)")
+    assert ids(db) == [1]
+
+
+@pytest.mark.parametrize(
+    ("reaches_server", "reply", "is_known"),
+    [
+        (False, Reply(409), True),
+        (False, Reply(429), True),
+        (True, None, True),
+        (True, Reply(502), True),
+        (True, Reply(200, b"{"), True),
+        (False, Reply(500), False),
+        (False, None, False),
+    ],
+)
+def test_a_commit_meets_a_fault(db, server, relay, space, reaches_server, reply, is_known):
+    def answer(request):
+        if not is_commit(request):
+            return relay.forward(request)
+        relay.answer = relay.forward
+        if reaches_server:
+            relay.forward(request)
+        return reply
+
+    db.call("iceberg_catalog", "lake", relay.uri)
+    create(db, f"{space}.t")
+    relay.answer = answer
+    if is_known:
+        db.run("INSERT INTO t VALUES (1)")
+    else:
+        with pytest.raises(sqlite3.Error, match="may or may not have happened"):
+            db.run("INSERT INTO t VALUES (1)")
+        assert ids(db) == []
+        # The request arrives late, and finds its files in place.
+        assert relay.forward(next(filter(is_commit, relay.requests))).status == 200
+    assert ids(db) == [1]
+
+
+def test_oauth_tokens_are_renewed_and_never_shown(db, relay, space):
+    valid = []
+
+    def answer(request):
+        if request.path == "/v1/oauth/tokens":
+            form = parse_qs(request.body.decode())
+            if (form["client_id"], form["client_secret"]) != (["me"], ["s3:cr&t"]):
+                return Reply(401, json.dumps({"error": f"bad {form['client_secret']}"}).encode())
+            valid.append(f"token-{len(relay.requests)}")
+            return Reply(200, json.dumps({"access_token": valid[-1], "expires_in": 3600}).encode())
+        given = request.headers.get("authorization", "")
+        if given.removeprefix("Bearer ") not in valid:
+            return Reply(401, json.dumps({"error": {"message": f"refused {given}"}}).encode())
+        return relay.forward(request)
+
+    relay.answer = answer
+    for option in ["credential=me:hunter2", "token=hunter2"]:
+        db.call("iceberg_catalog", "lake", relay.uri, option)
+        with pytest.raises(sqlite3.Error, match="401") as refusal:
+            create(db, f"{space}.t")
+        assert "hunter2" not in str(refusal.value)
+
+    db.call("iceberg_catalog", "lake", relay.uri, "credential=me:s3:cr&t")
+    create(db, f"{space}.t")
+    assert len(valid) == 1
+    valid.clear()
+    db.run("INSERT INTO t VALUES (1)")
+    valid[:] = ["fixed"]
+    db.call("iceberg_catalog", "lake", relay.uri, "token=fixed")
+    assert (ids(db), valid) == ([1], ["fixed"])
+
+
+def test_credentials_go_to_no_other_server(db, server, relay):
+    with closing(Relay(server.uri)) as other:
+        overrides = {"uri": other.uri, "oauth2-server-uri": other.uri, "rest.sigv4-enabled": "true"}
+        config = Reply(200, json.dumps({"defaults": {}, "overrides": overrides}).encode())
+        relay.answer = lambda r: config if r.path == "/v1/config" else Reply(307, headers=[("location", other.uri)])
+        db.call("iceberg_catalog", "lake", relay.uri, "token=secret", "header.X-Key=secret")
+        with pytest.raises(sqlite3.Error, match="redirects are not followed"):
+            db.run("SELECT * FROM iceberg_tables('lake')")
+        assert other.requests == []
+        assert {(r.headers["authorization"], r.headers["x-key"]) for r in relay.requests} == {("Bearer secret", "secret")}
+
+        db.run("SELECT * FROM iceberg_tables(?)", other.uri)
+        assert not any("secret" in str(request) for request in other.requests)
+
+
+def test_requests_are_signed_for_the_named_service(db, relay):
+    keys = ["rest.access-key-id=KEY", "rest.secret-access-key=secret", "rest.signing-region=eu-north-1"]
+    db.call("iceberg_catalog", "lake", relay.uri, "rest.sigv4-enabled=true", "rest.signing-name=glue", *keys)
+    db.run("SELECT * FROM iceberg_tables('lake')")
+    for request in relay.requests:
+        assert request.headers["authorization"].startswith("AWS4-HMAC-SHA256 Credential=KEY/")
+        assert "/eu-north-1/glue/aws4_request" in request.headers["authorization"]
+
+
+@pytest.mark.parametrize("vends_keys", [True, False])
+def test_an_endpoint_that_the_server_names_gets_only_its_keys(db, server, relay, space, vends_keys):
+    db.call("iceberg_catalog", "lake", relay.uri, "s3.access-key-id=MINE", "s3.secret-access-key=mine")
+    create(db, f"{space}.t")
+    db.run("INSERT INTO t VALUES (1)")
+
+    def keys(prefix, key):
+        return {"prefix": prefix, "config": {"s3.access-key-id": key, "s3.secret-access-key": "x"}}
+
+    with closing(Relay(server.uri)) as store, closing(Database()) as reader:
+
+        def answer(request):
+            reply = relay.forward(request)
+            body = json.loads(reply.body.replace(str(server.warehouse).encode(), b"s3://bucket"))
+            body["config"] = {"s3.endpoint": store.uri, "s3.path-style-access": "true"}
+            body["storage-credentials"] = [keys("s3", "ANY"), keys("s3://bucket/", "VENDED"), keys("s3://b2", "NO")]
+            return Reply(reply.status, json.dumps(body if vends_keys else {**body, "storage-credentials": []}).encode())
+
+        relay.answer, store.answer = answer, lambda _: Reply(404)
+        # Should the server's endpoint be ignored, the fallback is on loopback too.
+        reader.call("iceberg_config", "s3.endpoint", relay.uri)
+        reader.call("iceberg_catalog", "lake", relay.uri, "s3.access-key-id=MINE", "s3.secret-access-key=mine")
+        reader.run(f"CREATE VIRTUAL TABLE t USING iceberg('{space}.t', catalog='lake')")
+        with pytest.raises(sqlite3.Error, match="s3://bucket"):
+            ids(reader)
+        signers = {request.headers.get("authorization", "").split("/")[0] for request in store.requests}
+        assert signers == {"AWS4-HMAC-SHA256 Credential=VENDED" if vends_keys else ""}
