@@ -18,6 +18,7 @@ USES = {
     "catalog": ["meta", "io"],
     "scan": ["manifest"],
     "write": ["manifest"],
+    "arrange": ["scan", "write"],
     "txn": ["scan", "write", "catalog"],
     "ops": ["txn"],
 }

@@ -44,7 +44,7 @@ ice_rc ice_gather_add(ice_ctx *ctx, ice_gather *gather, const ice_batch *batch, 
             rc = ice_builder_add_rows(ctx, &gather->builders[i], &batch->columns[i], rows, count);
     for (uint32_t i = 0; i < count && !rc; i++) {
         uint32_t row = rows ? rows[i] : i;
-        const ice_task *task = batch->tasks ? batch->tasks[row] : batch->task;
+        const ice_task *task = ice_batch_task(batch, row);
         if (!gather->count || gather->tasks[gather->count - 1] != task)
             rc = ice_arena_hold(ctx, &gather->holds, task);
         gather->tasks[gather->count] = task;

@@ -244,6 +244,7 @@ static ice_rc make_task(ice_ctx *ctx, ice_plan *plan, const ice_entry *file, con
         return ICE_NOMEM;
     ice_shared_init(&task->shared, destroy_task, sizeof *task);
     task->view = &plan->view;
+    task->ordinal = UINT64_MAX;
     task->file = *file;
     task->zones = zones;
     task->matches = ice_arena_copy(ctx, &task->arena, plan->matches, terms, sizeof *plan->matches);
@@ -290,8 +291,12 @@ static ice_rc next_in_wave(ice_ctx *ctx, ice_plan *plan, ice_task **out)
             if (file->content != ICE_DATA || file->rows < 0)
                 return ice_fail(ctx, ICE_CORRUPT, "%s: the entry for %s is not that of a data file with a row count",
                                 one->manifest->path, file->path);
-            if (may_match(plan, one->spec, file, zones))
-                return make_task(ctx, plan, file, one->spec, one->list, zones, out);
+            if (!may_match(plan, one->spec, file, zones))
+                continue;
+            ice_rc rc = make_task(ctx, plan, file, one->spec, one->list, zones, out);
+            if (!rc)
+                (*out)->ordinal = (uint64_t)(one->manifest - plan->manifests->manifests) << 32 | plan->file_at;
+            return rc;
         }
     }
     return ICE_OK;

@@ -281,6 +281,24 @@ ice_rc ice_scan_fetch(ice_ctx *ctx, ice_scan *scan, uint32_t column)
     return rc;
 }
 
+void ice_scan_want_all(ice_scan *scan)
+{
+    for (uint32_t i = 0; i < scan->query.column_count; i++)
+        scan->query.wanted[i] = true;
+}
+
+const ice_scan_column *ice_scan_columns(const ice_scan *scan, uint32_t *count)
+{
+    *count = scan->query.column_count;
+    return scan->query.columns;
+}
+
+ice_plan *ice_scan_lend_plan(ice_scan *scan)
+{
+    ice_scan_stop(scan);
+    return scan->plan;
+}
+
 void ice_scan_stop(ice_scan *scan)
 {
     if (scan->ahead)

@@ -16,16 +16,21 @@ typedef struct {
     uint32_t count;
     ice_vector *columns; /* by the scan's columns; `type` is NULL in a lazy one that is not there */
 
-    /* Where the rows come from: use the two functions below. */
+    /* Where the rows come from: use the functions below. */
     const ice_task *task;
     const ice_task *const *tasks; /* by row, or NULL when all are from `task` */
     int64_t first;
     const int64_t *positions; /* by row, or NULL when they run on from `first` */
 } ice_batch;
 
+static inline const ice_task *ice_batch_task(const ice_batch *batch, uint32_t row)
+{
+    return batch->tasks ? batch->tasks[row] : batch->task;
+}
+
 static inline const ice_entry *ice_batch_file(const ice_batch *batch, uint32_t row)
 {
-    return &(batch->tasks ? batch->tasks[row] : batch->task)->file;
+    return &ice_batch_task(batch, row)->file;
 }
 
 static inline int64_t ice_batch_position(const ice_batch *batch, uint32_t row)
@@ -68,6 +73,15 @@ ICE_CHECKED ice_rc ice_scan_next(ice_ctx *ctx, ice_scan *scan, const ice_batch *
 
 /* Fills in a lazy column of the current batch. Later batches bring it along. */
 ICE_CHECKED ice_rc ice_scan_fetch(ice_ctx *ctx, ice_scan *scan, uint32_t column);
+
+/* Makes every column come with every batch, from the next start on. */
+void ice_scan_want_all(ice_scan *scan);
+
+/* What the scan was made with. */
+const ice_scan_column *ice_scan_columns(const ice_scan *scan, uint32_t *count);
+
+/* Stops the scan and lends its plan, whose fields are the filtered columns in their order. */
+ice_plan *ice_scan_lend_plan(ice_scan *scan);
 
 /* Abandons the rows not yet taken. */
 void ice_scan_stop(ice_scan *scan);

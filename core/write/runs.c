@@ -21,7 +21,9 @@ typedef struct {
     ice_arena arena;
 } run_cursor;
 
-typedef struct {
+typedef struct ice_run_reader {
+    const ice_runs *runs;
+    bool merging; /* else the first cursor goes through all the blocks */
     run_cursor cursors[ICE_MERGE_WIDTH];
     run_cursor *heap[ICE_MERGE_WIDTH]; /* those with rows left, the least key first */
     size_t count;
@@ -70,19 +72,6 @@ static ice_rc load_block(ice_ctx *ctx, const ice_runs *runs, run_cursor *cursor)
         cursor->keys = cursor->columns[schema->field_count - 1].s;
     cursor->row = 0;
     cursor->rows = next->rows;
-    return rc;
-}
-
-static ice_rc concatenate(ice_ctx *ctx, const ice_runs *runs, ice_row_sink sink)
-{
-    run_cursor cursor = { 0 };
-    ice_rc rc = ICE_OK;
-    while (cursor.next < runs->count && !rc) {
-        rc = load_block(ctx, runs, &cursor);
-        if (!rc)
-            rc = sink.write(ctx, sink.argument, cursor.columns, cursor.rows);
-    }
-    ice_arena_free(&cursor.arena);
     return rc;
 }
 
@@ -138,51 +127,71 @@ static ice_rc move_least_row(ice_ctx *ctx, const ice_runs *runs, merger *merge)
     return rc;
 }
 
-static ice_rc flush_batch(ice_ctx *ctx, merger *merge, ice_row_sink sink)
-{
-    ice_vector *columns;
-    ice_arena_reset(&merge->scratch);
-    ice_rc rc = ice_rows_view(ctx, &merge->batch, &merge->scratch, &columns);
-    if (!rc)
-        rc = sink.write(ctx, sink.argument, columns, merge->batch.count);
-    ice_rows_truncate(&merge->batch, 0);
-    return rc;
-}
-
-static ice_rc drain(ice_ctx *ctx, const ice_runs *runs, merger *merge, ice_row_sink sink)
+static ice_rc merge_batch(ice_ctx *ctx, merger *merge, ice_vector **columns, uint32_t *count)
 {
     const ice_rows *batch = &merge->batch;
+    ice_rows_truncate(&merge->batch, 0);
+    ice_arena_reset(&merge->scratch);
     ice_rc rc = ICE_OK;
-    while (merge->count && !rc) {
-        rc = move_least_row(ctx, runs, merge);
-        bool full = batch->count == ICE_BATCH_ROWS ||
-                    (batch->count % ROWS_BETWEEN_MEASURES == 0 && ice_rows_bytes(batch) >= runs->file->block_bytes);
-        if (!rc && (full || !merge->count))
-            rc = flush_batch(ctx, merge, sink);
+    for (bool full = false; merge->count && !full && !rc;) {
+        rc = move_least_row(ctx, merge->runs, merge);
+        full = batch->count == ICE_BATCH_ROWS ||
+               (batch->count % ROWS_BETWEEN_MEASURES == 0 && ice_rows_bytes(batch) >= merge->runs->file->block_bytes);
     }
-    return rc;
+    *count = batch->count;
+    return rc ? rc : ice_rows_view(ctx, batch, &merge->scratch, columns);
 }
 
 /* While there are too many runs for one merge, the oldest are merged into a new one at the end. */
-static ice_rc merge_runs(ice_ctx *ctx, ice_runs *runs, ice_row_sink sink)
+static ice_rc start_merge(ice_ctx *ctx, ice_runs *runs, merger *merge)
 {
-    merger merge = { 0 };
-    ice_rc rc = ice_rows_init(ctx, runs->file->schema, &merge.batch);
-    for (size_t next = 0; next < runs->count && !rc;) {
-        rc = open_runs(ctx, runs, &next, &merge);
-        if (!rc)
-            rc = drain(ctx, runs, &merge, next < runs->count ? ice_runs_start(runs) : sink);
+    size_t next = 0;
+    ice_rc rc = ice_rows_init(ctx, runs->file->schema, &merge->batch);
+    while (!rc && !(rc = open_runs(ctx, runs, &next, merge)) && next < runs->count) {
+        ice_row_sink sink = ice_runs_start(runs);
+        while (merge->count && !rc) {
+            ice_vector *columns = NULL;
+            uint32_t count = 0;
+            if (!(rc = merge_batch(ctx, merge, &columns, &count)))
+                rc = sink.write(ctx, sink.argument, columns, count);
+        }
     }
-    for (size_t i = 0; i < ICE_MERGE_WIDTH; i++)
-        ice_arena_free(&merge.cursors[i].arena);
-    ice_rows_free(&merge.batch);
-    ice_arena_free(&merge.scratch);
     return rc;
 }
 
-ice_rc ice_runs_read(ice_ctx *ctx, ice_runs *runs, ice_row_sink sink)
+ice_rc ice_run_reader_open(ice_ctx *ctx, ice_runs *runs, ice_run_reader **out)
 {
-    return runs->file->keyed && runs->run > 1 ? merge_runs(ctx, runs, sink) : concatenate(ctx, runs, sink);
+    ice_run_reader *reader = *out = ice_calloc(ctx, 1, sizeof *reader);
+    if (!reader)
+        return ICE_NOMEM;
+    reader->runs = runs;
+    reader->merging = runs->file->keyed && runs->run > 1;
+    return reader->merging ? start_merge(ctx, runs, reader) : ICE_OK;
+}
+
+ice_rc ice_run_reader_next(ice_ctx *ctx, ice_run_reader *reader, ice_vector **columns, uint32_t *count)
+{
+    run_cursor *cursor = &reader->cursors[0];
+    *count = 0;
+    if (reader->merging)
+        return merge_batch(ctx, reader, columns, count);
+    if (cursor->next == reader->runs->count)
+        return ICE_OK;
+    ice_rc rc = load_block(ctx, reader->runs, cursor);
+    *columns = cursor->columns;
+    *count = cursor->rows;
+    return rc;
+}
+
+void ice_run_reader_close(ice_run_reader *reader)
+{
+    if (!reader)
+        return;
+    for (size_t i = 0; i < ICE_MERGE_WIDTH; i++)
+        ice_arena_free(&reader->cursors[i].arena);
+    ice_rows_free(&reader->batch);
+    ice_arena_free(&reader->scratch);
+    ice_free(reader);
 }
 
 void ice_runs_free(ice_runs *runs)

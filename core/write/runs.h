@@ -27,8 +27,16 @@ typedef struct {
 /* A sink that makes each batch of flat vectors a block of a new run. */
 ice_row_sink ice_runs_start(ice_runs *runs);
 
-/* Hands over all the rows: in order of their keys if they have any, and otherwise as they came. Call it once. */
-ICE_CHECKED ice_rc ice_runs_read(ice_ctx *ctx, ice_runs *runs, ice_row_sink sink);
+/* Gives all the rows: in order of their keys if they have any, and otherwise as they came. Open one only once, and
+ * close it after a failure too. */
+typedef struct ice_run_reader ice_run_reader;
+
+ICE_CHECKED ice_rc ice_run_reader_open(ice_ctx *ctx, ice_runs *runs, ice_run_reader **out);
+
+/* Valid until the next call. `*count` is 0 at the end. */
+ICE_CHECKED ice_rc ice_run_reader_next(ice_ctx *ctx, ice_run_reader *reader, ice_vector **columns, uint32_t *count);
+void ice_run_reader_close(ice_run_reader *reader);
+
 void ice_runs_free(ice_runs *runs);
 
 #endif

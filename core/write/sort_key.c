@@ -60,17 +60,23 @@ static void add_value(ice_ctx *ctx, ice_storage storage, const ice_value *value,
     }
 }
 
-static void add_field(ice_ctx *ctx, const ice_sort_field *field, const ice_type *source, ice_value value, ice_buf *out)
+void ice_sort_key_add(ice_ctx *ctx, ice_storage storage, const ice_value *value, bool descending, bool nulls_first,
+                      ice_buf *out)
 {
-    value = ice_transform_apply(field->transform, source, &value);
-    ice_buf_byte(ctx, out, !value.null ? NOT_NULL : field->nulls_first ? NULL_FIRST : NULL_LAST);
-    if (value.null)
+    ice_buf_byte(ctx, out, !value->null ? NOT_NULL : nulls_first ? NULL_FIRST : NULL_LAST);
+    if (value->null)
         return;
     size_t start = out->len;
-    ice_type type = ice_transform_type(field->transform, source);
-    add_value(ctx, ice_storage_of(&type), &value, out);
-    for (size_t i = start; field->descending && i < out->len; i++)
+    add_value(ctx, storage, value, out);
+    for (size_t i = start; descending && i < out->len; i++)
         out->ptr[i] = (uint8_t)~out->ptr[i];
+}
+
+static void add_field(ice_ctx *ctx, const ice_sort_field *field, const ice_type *source, ice_value value, ice_buf *out)
+{
+    ice_type type = ice_transform_type(field->transform, source);
+    value = ice_transform_apply(field->transform, source, &value);
+    ice_sort_key_add(ctx, ice_storage_of(&type), &value, field->descending, field->nulls_first, out);
 }
 
 ice_rc ice_sort_keys_make(ice_ctx *ctx, ice_arena *arena, const ice_sort_keys *keys, const ice_vector *columns,

@@ -7,6 +7,10 @@
 
 extern const ice_field ice_sort_key_field;
 
+/* Appends one part of a key. No part is a prefix of another. */
+void ice_sort_key_add(ice_ctx *ctx, ice_storage storage, const ice_value *value, bool descending, bool nulls_first,
+                      ice_buf *out);
+
 typedef struct {
     const ice_sort_order *order; /* NULL when the table has none, or one that we cannot follow */
     ice_leaf *sources;           /* by the order's fields */

@@ -98,6 +98,11 @@ static int compare_items(const void *left, const void *right, void *argument)
 
 static ice_rc sort_rows(ice_ctx *ctx, const ice_slice *keys, uint32_t *rows, uint32_t count)
 {
+    uint32_t in_order = 1;
+    while (in_order < count && ice_slice_compare(keys[rows[in_order - 1]], keys[rows[in_order]]) <= 0)
+        in_order++;
+    if (in_order >= count)
+        return ICE_OK;
     sort_item *items = ice_malloc(ctx, count, sizeof *items);
     if (!items)
         return ICE_NOMEM;
@@ -113,20 +118,52 @@ static ice_rc sort_rows(ice_ctx *ctx, const ice_slice *keys, uint32_t *rows, uin
     return ICE_OK;
 }
 
-static ice_rc read_buffered(ice_ctx *ctx, const ice_sorter *sorter, const row_group *group, ice_row_sink sink)
+static ice_rc open_buffered(ice_ctx *ctx, const ice_sorter *sorter, const row_group *group, ice_group_reader *out)
 {
-    uint32_t *rows = sorter->order + group->first, column_count = sorter->buffer.column_count;
-    ice_rc rc = sorter->file.keyed ? sort_rows(ctx, sorter->columns[column_count - 1].s, rows, group->count) : ICE_OK;
-    ice_arena scratch = { 0 };
-    for (uint32_t done = 0; done < group->count && !rc; done += sorter->batch_rows) {
-        uint32_t count = ICE_MIN(group->count - done, sorter->batch_rows);
-        ice_vector *columns;
-        ice_arena_reset(&scratch);
-        rc = ice_columns_take(ctx, &scratch, sorter->columns, column_count, rows + done, count, &columns);
-        if (!rc)
-            rc = sink.write(ctx, sink.argument, columns, count);
-    }
-    ice_arena_free(&scratch);
+    uint32_t *rows = sorter->order + group->first;
+    *out = (ice_group_reader){ .sorter = sorter, .rows = rows, .left = group->count };
+    if (!sorter->file.keyed)
+        return ICE_OK;
+    return sort_rows(ctx, sorter->columns[sorter->buffer.column_count - 1].s, rows, group->count);
+}
+
+ice_rc ice_group_reader_open(ice_ctx *ctx, ice_sorter *sorter, size_t group, ice_group_reader *out)
+{
+    *out = (ice_group_reader){ 0 };
+    return sorter->file.spill ? ice_run_reader_open(ctx, &sorter->groups[group].runs, &out->spilled)
+                              : open_buffered(ctx, sorter, &sorter->groups[group], out);
+}
+
+ice_rc ice_group_reader_next(ice_ctx *ctx, ice_group_reader *reader, ice_vector **columns, uint32_t *count)
+{
+    const ice_sorter *sorter = reader->sorter;
+    if (reader->spilled)
+        return ice_run_reader_next(ctx, reader->spilled, columns, count);
+    *count = reader->left ? ICE_MIN(reader->left, sorter->batch_rows) : 0;
+    if (!*count)
+        return ICE_OK;
+    reader->rows += *count;
+    reader->left -= *count;
+    ice_arena_reset(&reader->scratch);
+    return ice_columns_take(ctx, &reader->scratch, sorter->columns, sorter->buffer.column_count, reader->rows - *count,
+                            *count, columns);
+}
+
+void ice_group_reader_close(ice_group_reader *reader)
+{
+    ice_run_reader_close(reader->spilled);
+    ice_arena_free(&reader->scratch);
+    *reader = (ice_group_reader){ 0 };
+}
+
+/* Closes the reader, whose opening gave `rc`. */
+static ice_rc pour(ice_ctx *ctx, ice_rc rc, ice_group_reader *reader, ice_row_sink sink)
+{
+    ice_vector *columns = NULL;
+    uint32_t count = 0;
+    while (!rc && !(rc = ice_group_reader_next(ctx, reader, &columns, &count)) && count)
+        rc = sink.write(ctx, sink.argument, columns, count);
+    ice_group_reader_close(reader);
     return rc;
 }
 
@@ -134,7 +171,10 @@ static ice_rc spill_group(ice_ctx *ctx, void *argument, size_t index)
 {
     ice_sorter *sorter = argument;
     row_group *group = &sorter->groups[index];
-    ice_rc rc = group->count ? read_buffered(ctx, sorter, group, ice_runs_start(&group->runs)) : ICE_OK;
+    if (!group->count)
+        return ICE_OK;
+    ice_group_reader reader;
+    ice_rc rc = pour(ctx, open_buffered(ctx, sorter, group, &reader), &reader, ice_runs_start(&group->runs));
     group->count = 0;
     return rc;
 }
@@ -201,6 +241,6 @@ int64_t ice_sorter_rows(const ice_sorter *sorter, size_t group)
 
 ice_rc ice_sorter_read(ice_ctx *ctx, ice_sorter *sorter, size_t group, ice_row_sink sink)
 {
-    row_group *chosen = &sorter->groups[group];
-    return sorter->file.spill ? ice_runs_read(ctx, &chosen->runs, sink) : read_buffered(ctx, sorter, chosen, sink);
+    ice_group_reader reader;
+    return pour(ctx, ice_group_reader_open(ctx, sorter, group, &reader), &reader, sink);
 }
