@@ -3,6 +3,9 @@
 # make demo     runs queries in the sqlite3 shell
 # make lint     checks format, style, the direction of includes and what the library exports
 # make interop  exchanges tables with Spark and PyIceberg
+# make install  installs under PREFIX (/usr/local) and DESTDIR; `make uninstall` undoes it
+# make dist     makes an archive, a Debian package and a Python wheel in build/dist
+# make installcheck  tries those from C, Tcl, Tk, Python and Node; `make distcheck` starts from a clone and a bare Debian
 #
 # Each installs what it lacks. SANITIZE=address,undefined or SANITIZE=thread builds and tests in a folder of its own.
 # WERROR=1 stops at a warning. V=1 shows every command.
@@ -40,12 +43,15 @@ RUNTIME := $(if $(findstring address,$(SANITIZE)),libasan.so)$(if $(findstring t
 PRELOAD = $(foreach library,$(if $(RUNTIME),$(RUNTIME) libstdc++.so),$(realpath $(shell $(CC) -print-file-name=$(library))))
 HOST_ENV = $(if $(RUNTIME),LD_PRELOAD='$(PRELOAD)' ASAN_OPTIONS="detect_leaks=0:$${ASAN_OPTIONS:-}")
 
+# Where an installed library looks first for those that it needs, and they for theirs.
+rpath = -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/sqlite-iceberg/$1'
+
 CORE_SOURCES := $(wildcard core/*/*.c core/*/*/*.c)
 EXT_SOURCES := $(wildcard ext/*.c ext/*/*.c)
 CORE_OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/obj/%.o)
 EXT_OBJECTS := $(EXT_SOURCES:%.c=$(BUILD)/obj/%.o)
 
-.PHONY: all deps clean
+.PHONY: all deps demo clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -53,8 +59,9 @@ all: $(BUILD)/iceberg.so
 
 # One call for all the goals, since two package managers cannot run at once.
 deps:
-	@CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' .make/deps.sh build $(filter interop,$(MAKECMDGOALS)) \
-		$(if $(filter lint%,$(MAKECMDGOALS)),lint) $(if $(filter-out all orc deps clean %.so %.o,$(MAKECMDGOALS)),test)
+	@CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' .make/deps.sh build $(filter demo dist installcheck distcheck interop,$(MAKECMDGOALS)) \
+		$(if $(filter lint%,$(MAKECMDGOALS)),lint) \
+		$(if $(filter-out all orc deps demo clean static install uninstall dist %.so %.o %.a,$(MAKECMDGOALS)),test)
 
 $(BUILD)/obj/%.o: %.c | deps
 	@mkdir -p $(@D)
@@ -74,7 +81,10 @@ $(BUILD)/libcore.a: $(CORE_OBJECTS) $(BUILD)/libs
 
 $(BUILD)/iceberg.so: $(EXT_OBJECTS) $(BUILD)/libcore.a .make/exports.map
 	$(call step,LINK,$@) $(CC) -shared $(ICE_LDFLAGS) $(if $(SANITIZE),,-Wl,-z,defs) -Wl,--exclude-libs,ALL \
-		-Wl,--version-script=.make/exports.map $(filter-out %.map,$^) $(LIBS) -o $@
+		$(call rpath,system) -Wl,--version-script=.make/exports.map $(filter-out %.map,$^) $(LIBS) -o $@
+
+demo: all
+	@sqlite3 -init /dev/null -cmd '.load $(BUILD)/iceberg' <docs/demo.sql
 
 clean:
 	rm -rf build

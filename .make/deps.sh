@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what the named groups (build, test, lint, interop) need and this machine lacks. With apt it does so itself;
+# Installs what the named groups (build, test, lint, and make's other goals) need and this machine lacks. With apt it does so itself;
 # elsewhere it names the packages.
 set -eu
 
@@ -23,6 +23,8 @@ build liblzma-dev lzma.h
 build libbz2-dev bzlib.h
 build libxxhash-dev xxhash.h
 build tzdata ${TZDIR:-/usr/share/zoneinfo}/GMT
+demo sqlite3 sqlite3
+dist python3 python3
 test libcmocka-dev cmocka.h
 test sqlite3 sqlite3
 test tcl tclsh
@@ -32,6 +34,16 @@ lint clang-format clang-format
 lint clang-tidy clang-tidy
 lint shellcheck shellcheck
 lint python3-venv python3:ensurepip
+installcheck python3-venv /usr/bin/python3:ensurepip
+installcheck pkg-config pkg-config
+installcheck nodejs node
+installcheck npm npm
+installcheck tk wish
+installcheck xvfb xvfb-run
+installcheck xauth xauth
+distcheck python3-venv /usr/bin/python3:ensurepip
+distcheck git git
+distcheck debootstrap /usr/sbin/debootstrap
 interop python3-venv /usr/bin/python3:ensurepip
 interop default-jdk-headless javac
 interop maven mvn

@@ -33,7 +33,8 @@ lint-includes:
 	$(call step,LINT,includes) python3 .make/includes.py
 
 lint-python:
-	$(call step,LINT,python) .make/ruff.sh check --quiet . && .make/ruff.sh format --quiet --diff .
+	$(call step,LINT,python) .make/tool.sh ruff check --quiet . && .make/tool.sh ruff format --quiet --diff . && \
+		.make/tool.sh mypy --strict --no-error-summary --cache-dir=build/mypy ext/python/backend.py ext/python/sqlite_iceberg
 
 lint-shell:
 	$(call step,LINT,shell) shellcheck -x $(call sources,*.sh) .ci/run

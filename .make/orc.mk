@@ -6,6 +6,9 @@ ORC_OBJECTS := $(ORC_SOURCES:%.cc=$(BUILD)/obj/%.o)
 ICE_CXXFLAGS := -std=c++17 -fPIC -fvisibility=hidden -pthread -Wall -Wextra -Wshadow $(if $(WERROR),-Werror) \
 	$(SANITIZER_FLAGS) $(if $(SANITIZE),-fno-sanitize=vptr) $(CFLAGS) -g1
 
+# Under sudo the user's cache is out of sight, so `make install` keeps to the installation that was built with.
+ORC_PREFIX ?= $(if $(filter install,$(MAKECMDGOALS)),$(shell cat $(BUILD)/orc-prefix 2>/dev/null))
+
 .PHONY: orc
 $(BUILD)/iceberg.so $(BUILD)/orc_test: | orc
 
@@ -28,14 +31,18 @@ $(BUILD)/orc-prefix: FORCE
 .PHONY: FORCE orc-library
 FORCE:
 
-orc-library: $(BUILD)/iceberg_orc.so
+orc-library: $(BUILD)/iceberg_orc.so $(BUILD)/movable/iceberg_orc.so
 	@:
 
 $(BUILD)/obj/%.o: %.cc $(BUILD)/orc-prefix
 	@mkdir -p $(@D)
 	$(call step,CXX,$<) $(CXX) $(ICE_CPPFLAGS) -idirafter $(ORC_FOUND)/include $(ICE_CXXFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/iceberg_orc.so: $(ORC_OBJECTS) .make/orc-exports.map
+# The second is for installing, with copies of ORC's libraries.
+$(BUILD)/iceberg_orc.so: ORC_RPATH = -Wl,-rpath,$(ORC_LIB)
+$(BUILD)/movable/iceberg_orc.so: ORC_RPATH = $(call rpath,orc)
+$(BUILD)/iceberg_orc.so $(BUILD)/movable/iceberg_orc.so: $(ORC_OBJECTS) .make/orc-exports.map
+	@mkdir -p $(@D)
 	$(call step,LINK,$@) $(CXX) -shared $(ICE_LDFLAGS) -Wl,--version-script=.make/orc-exports.map $(ORC_OBJECTS) \
-		$(ORC_LIB)liborc.so -Wl,-rpath,$(ORC_LIB) -o $@
+		$(ORC_LIB)liborc.so $(ORC_RPATH) -o $@
 endif

@@ -1,0 +1,20 @@
+-- `make demo` runs this from the top folder: sqlite3 -cmd '.load build/iceberg' < docs/demo.sql
+.bail on
+.mode box
+.echo on
+
+-- Taxi trips that Spark wrote, partitioned by month.
+CREATE VIRTUAL TABLE trips USING iceberg('test/fixtures/tables/trips');
+SELECT * FROM trips LIMIT 3;
+
+-- A filter on the time skips the other months' files.
+SELECT count(*) AS trips, round(avg(fare), 2) AS fare FROM trips WHERE pickup_at >= '2024-06-01';
+SELECT iceberg_scan_stats() ->> 'files_read' AS files_read, iceberg_scan_stats() ->> 'files_total' AS files_total;
+
+-- Its history and its files are tables too.
+SELECT snapshot_id, committed_at, operation FROM trips$snapshots;
+SELECT partition, file_format, record_count, file_size_in_bytes FROM trips$files ORDER BY partition;
+
+-- Time travel, to a tag and to a branch.
+SELECT (SELECT count(*) FROM trips('audit')) AS at_tag, (SELECT count(*) FROM trips('staging')) AS on_branch,
+       (SELECT count(*) FROM trips) AS now;
