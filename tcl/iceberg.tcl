@@ -5,7 +5,7 @@ package require Tcl 8.6-
 package require sqlite3
 
 namespace eval iceberg {
-    namespace export call clock config create files load metadata open progress query quote schema snapshots stats \
+    namespace export call clock config create files guard load metadata open progress query quote schema snapshots stats \
         warehouse with_warehouse
     variable folder [file dirname [file normalize [info script]]]
 }
@@ -65,15 +65,21 @@ proc iceberg::Rows {.db .sql .parameters} {
     return ${.rows}
 }
 
+# Runs a script that uses `db` directly, and gives an -errorcode to an error that came from there.
+proc iceberg::guard {db script} {
+    set sqlite_interrupt 9
+    if {[catch {uplevel 1 $script} result options] == 1 && [dict get $options -errorcode] eq "NONE" && [$db errorcode]} {
+        set kind [expr {[$db errorcode] == $sqlite_interrupt ? "CANCELLED" : "SQLITE"}]
+        catch {set kind [$db onecolumn {SELECT coalesce(iceberg_error_code($result), $kind)}]}
+        dict set options -errorcode [list ICEBERG $kind]
+    }
+    dict incr options -level
+    return -options $options $result
+}
+
 # A dict for each row, without its NULL columns. `parameters` binds :name.
 proc iceberg::query {db sql {parameters {}}} {
-    try {
-        return [Rows $db $sql $parameters]
-    } on error message {
-        set kind [expr {$message eq "interrupted" ? "CANCELLED" : "SQLITE"}]
-        catch {$db eval {SELECT coalesce(iceberg_error_code($message), $kind) AS kind} {}}
-        Fail $kind $message
-    }
+    guard $db {Rows $db $sql $parameters}
 }
 
 proc iceberg::Options {given allowed} {

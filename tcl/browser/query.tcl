@@ -1,0 +1,138 @@
+# The query, its rows, and how much of the table it read. It runs on the window's own thread: the extension's progress
+# callback and SQLite's keep events flowing, and pass on a click on Cancel.
+
+namespace eval query {
+    variable pane "" cancelled 0 scanned 0
+    variable most_rows 1000 longest_cell 200 steps_between_updates 200000
+}
+
+proc query::build {path command} {
+    variable pane [ttk::frame $path]
+    text $path.sql -height 3 -width 1 -wrap word -undo 1 -padx 8 -pady 6 -font TkFixedFont {*}[look::card] \
+        -foreground [look::colour ink] -highlightcolor [look::colour accent]
+    ttk::button $path.run -text Run -style Run.TButton -command $command
+    ttk::button $path.cancel -text Cancel -state disabled -command {set query::cancelled 1}
+    ttk::progressbar $path.read -maximum 1
+    ttk::label $path.pruned -font Small
+    bind $path.sql <Control-Return> "$path.run invoke; break"
+    bind . <Escape> [list $path.cancel invoke]
+
+    set grid [ttk::frame $path.grid]
+    ttk::treeview $grid.rows -show headings -xscrollcommand [list $grid.x set] -yscrollcommand [list $grid.y set]
+    ttk::scrollbar $grid.x -orient horizontal -command [list $grid.rows xview]
+    ttk::scrollbar $grid.y -command [list $grid.rows yview]
+    grid $grid.rows $grid.y -sticky nsew
+    grid $grid.x -sticky ew
+    grid propagate $grid 0
+    grid rowconfigure $grid 0 -weight 1
+    grid columnconfigure $grid 0 -weight 1
+
+    grid $path.sql - - - -sticky ew
+    grid $path.run $path.cancel $path.read $path.pruned -sticky ew -padx {0 8} -pady 8
+    grid $grid - - - -sticky nsew
+    grid rowconfigure $path 2 -weight 1
+    grid columnconfigure $path 3 -weight 1
+    return $path
+}
+
+proc query::suggest {sql} {
+    variable pane
+    $pane.sql replace 1.0 end $sql
+}
+
+proc query::clear {} {
+    show_rows {} {}
+    show_share 0 0 ""
+}
+
+proc query::show_share {files total text} {
+    variable pane
+    $pane.read configure -value [expr {$total ? double($files) / $total : 0}]
+    $pane.pruned configure -text $text
+}
+
+proc query::show_rows {columns rows} {
+    variable pane
+    set view $pane.grid.rows
+    $view delete [$view children {}]
+    $view configure -columns [lmap column $columns {string cat c [incr count]}]
+    foreach column $columns id [$view cget -columns] {
+        set index [incr shown]
+        set widths [lmap row [lrange $rows 0 20] {font measure TkDefaultFont [lindex $row $index-1]}]
+        set width [expr {min(320, [tcl::mathfunc::max [font measure Title $column] {*}$widths] + 24)}]
+        $view heading $id -text $column -anchor w
+        $view column $id -width $width -minwidth $width
+    }
+    foreach row $rows {
+        $view insert {} end -values $row
+    }
+}
+
+proc query::serve_events {db} {
+    variable cancelled
+    update
+    if {$cancelled} {
+        $db interrupt
+    }
+    return 0
+}
+
+proc query::show_progress {db report} {
+    variable scanned 1
+    dict with report {}
+    show_share $files $files_total "[look::count $files] of [look::count $files_total] files, [look::count $rows] rows so far"
+    serve_events $db
+}
+
+proc query::show_pruning {stats} {
+    dict with stats {}
+    show_share $files_read $files_total "Read [look::count $files_read] of [look::count $files_total] files\
+        ([expr {$files_total ? max(0, 100 * ($files_total - $files_read) / $files_total) : 0}]% pruned),\
+        $manifests_read of $manifests_total manifests, [look::bytes $bytes_read]"
+}
+
+# The query's column names and its first rows: one more than is shown, if it has that many.
+proc query::fetch {db sql} {
+    variable most_rows
+    variable longest_cell
+    set rows {}
+    set row(*) {}
+    iceberg::guard $db {
+        $db eval $sql row {
+            lappend rows [lmap column $row(*) {string range $row($column) 0 $longest_cell}]
+            if {[llength $rows] > $most_rows} break
+        }
+    }
+    list $row(*) $rows
+}
+
+proc query::watch {db running} {
+    variable pane
+    variable steps_between_updates
+    $pane.run state [expr {$running ? "disabled" : "!disabled"}]
+    $pane.cancel state [expr {$running ? "!disabled" : "disabled"}]
+    $db progress $steps_between_updates [expr {$running ? [list query::serve_events $db] : ""}]
+    iceberg::progress $db [expr {$running ? [list query::show_progress $db] : ""}]
+}
+
+proc query::run {db} {
+    variable pane
+    variable most_rows
+    variable cancelled 0 scanned 0
+    clear
+    window::say Running…
+    set start [clock milliseconds]
+    watch $db 1
+    try {
+        lassign [fetch $db [$pane.sql get 1.0 end]] columns rows
+    } finally {
+        watch $db 0
+    }
+    set elapsed [expr {[clock milliseconds] - $start}]
+    if {$scanned} {
+        show_pruning [iceberg::stats $db]
+    }
+    show_rows $columns [lrange $rows 0 $most_rows-1]
+    set count [expr {[llength $rows] > $most_rows ? "The first [look::count $most_rows]" : [look::count [llength $rows]]}]
+    window::say "$count [expr {$count eq "1" ? "row" : "rows"}] in [look::count $elapsed] ms"
+}
