@@ -128,20 +128,23 @@ class Ours(SqlEngine):
 
 
 class DuckDB(SqlEngine):
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
-        self.setup = duckdb_setup("avro", "iceberg") + "".join(
-            f"CREATE VIEW {name} AS FROM iceberg_scan('{newest_metadata(self.folder / name)}');" for name in self.tables
-        )
+    """Loading its extensions takes longer than most queries, so all connections share a database that has them."""
 
-    def connect(self):
+    def __init__(self, *arguments):
         import duckdb
 
-        return duckdb.connect().execute(self.setup)
+        super().__init__(*arguments)
+        self.extensions = duckdb_setup("avro", "iceberg")
+        self.database = duckdb.connect().execute(self.extensions)
+        scans = {name: f"iceberg_scan('{newest_metadata(self.folder / name)}')" for name in self.tables}
+        self.views = "".join(f"CREATE TEMP VIEW {name} AS FROM {scan};" for name, scan in scans.items())
+
+    def connect(self):
+        return self.database.cursor().execute(self.views)
 
     def cold(self, column, key):
-        program = PACKAGES / "duckdb_cli/duckdb"
-        return shell(program, "-no-init", "-csv", "-noheader", "-c", self.setup + self.lookup_sql(column, key))
+        sql = self.extensions + self.views + self.lookup_sql(column, key)
+        return shell(PACKAGES / "duckdb_cli/duckdb", "-no-init", "-csv", "-noheader", "-c", sql)
 
 
 class PyIceberg(Engine):
