@@ -4,11 +4,18 @@
 
 #include "ext/read/constraint.h"
 
+enum { ICE_ESTIMATE_CLUES = 32 }; /* constraints beyond these are left out of the estimate */
+
+typedef struct {
+    ice_constraint constraint;
+    sqlite3_value *literal;
+} ice_clue;
+
 typedef struct {
     const ice_vtab *vtab;
-    double total, rows;
     bool by_rowid;
-    bool is_probe; /* has an equality whose value may differ for each outer row */
+    ice_clue clues[ICE_ESTIMATE_CLUES];
+    size_t clue_count;
 } ice_estimate;
 
 ice_estimate ice_estimate_table(const ice_vtab *vtab, bool by_rowid);
@@ -16,6 +23,7 @@ ice_estimate ice_estimate_table(const ice_vtab *vtab, bool by_rowid);
 /* `literal` is the operand, or NULL when it is not known yet. */
 void ice_estimate_narrow(ice_estimate *estimate, const ice_constraint *constraint, sqlite3_value *literal);
 
+/* Reads a few manifests if the table may be part of a join. Whatever goes wrong there only coarsens the estimate. */
 void ice_estimate_report(const ice_estimate *estimate, sqlite3_index_info *info);
 
 #endif
