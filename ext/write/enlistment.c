@@ -33,7 +33,7 @@ static bool has_changes(const enlistment *self)
 static ice_rc join(ice_ctx *ctx, ice_vtab *vtab)
 {
     ice_handle *handle = vtab->target.handle;
-    if (vtab->enlistment || vtab->unreachable)
+    if (vtab->enlistment)
         return ICE_OK;
     enlistment *self = find_enlistment(vtab);
     if (!self) {
@@ -82,7 +82,7 @@ int ice_enlistment_begin(sqlite3_vtab *base)
     ice_vtab *vtab = (ice_vtab *)base;
     ice_ctx ctx;
     ice_ctx_init(&ctx, vtab->connection->env);
-    return ice_vtab_report(vtab, &ctx, join(&ctx, vtab));
+    return vtab->unreachable ? SQLITE_OK : ice_vtab_report(vtab, &ctx, join(&ctx, vtab));
 }
 
 /* xCommit cannot fail, so this is where the snapshot is made. */
@@ -128,7 +128,7 @@ int ice_enlistment_savepoint(sqlite3_vtab *base, int depth)
     ice_vtab *vtab = (ice_vtab *)base;
     ice_ctx ctx;
     ice_ctx_init(&ctx, vtab->connection->env);
-    ice_rc rc = join(&ctx, vtab);
+    ice_rc rc = vtab->unreachable ? ICE_OK : join(&ctx, vtab);
     enlistment *self = vtab->enlistment;
     if (self && self->txn)
         rc = ice_txn_savepoint(&ctx, self->txn, (size_t)depth);

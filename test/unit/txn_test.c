@@ -1,8 +1,8 @@
-/* Transactions under faults: whichever allocation or storage call fails, a commit either happens or leaves no file. */
+/* Commits under faults and lost races: whatever goes wrong, one either happens or leaves no file. */
 #include "support/harness.h"
 
-#include "base/alloc.h"
 #include "scan/scan.h"
+#include "txn/produce.h"
 #include "txn/txn.h"
 
 enum { ID, PART, COLUMNS, ROWS = 6 };
@@ -178,4 +178,54 @@ TEST(survives_failed_storage)
     sweep(ICE_FAULT_IO, 2, "merge-on-read");
 }
 
-RUN_TESTS(CASE(survives_failed_allocations), CASE(survives_failed_storage))
+typedef struct {
+    ice_table *table;
+    int wins_left;
+} rival;
+
+/* Runs just before each attempt commits, and commits first. */
+static ice_rc get_there_first(ice_ctx *ctx, void *argument, const ice_meta *meta, ice_change *unused)
+{
+    rival *other = argument;
+    const ice_state *state;
+    ice_txn *txn;
+    (void)meta, (void)unused;
+    if (other->wins_left-- <= 0)
+        return ICE_OK;
+    assert_ok(ice_table_load(ctx, other->table, &state));
+    assert_ok(ice_txn_begin(ctx, other->table, state, NULL, &txn));
+    ice_release(state);
+    return commit_and_free(txn, put(txn, NULL, 100, ICE_ALLOW_DUPLICATES));
+}
+
+static void race(const char *name, const char *retries, int losses, ice_rc expected)
+{
+    enum { FILES_PER_APPEND = 4, FILES_PER_REGROUPING = 3 };
+    rival other = { make_table(test_path(name), 2, "copy-on-write"), losses };
+    const ice_state *made, *base, *committed = NULL;
+    ice_change limits = { 0 };
+    assert_ok(ice_table_load(test_ctx, other.table, &made));
+    ice_change_set_property(&limits, made->meta, "commit.retry.max-wait-ms", "1");
+    ice_change_set_property(&limits, made->meta, "commit.retry.num-retries", retries);
+    assert_ok(ice_table_commit(test_ctx, other.table, made, &limits, &base));
+    int files = count_files(base);
+
+    ice_production regroup = { ICE_REPLACE, .rewrite_manifests = true, .extend = get_there_first, .argument = &other };
+    assert_fails(ice_produce(test_ctx, other.table, base, &regroup, &committed), expected, expected ? "gave up" : NULL);
+    assert_int_equal(count_files(base), files + losses * FILES_PER_APPEND + (expected ? 0 : FILES_PER_REGROUPING));
+    assert_int_equal(sum_of_ids(other.table), ROWS * (ROWS - 1) / 2 + losses * 100);
+    ice_release(made);
+    ice_release(base);
+    ice_release(committed);
+    ice_change_free(&limits);
+    ice_table_free(other.table);
+}
+
+TEST(retries_as_often_as_the_table_allows)
+{
+    race("unlimited", NULL, 12, ICE_OK);
+    race("enough", "2", 2, ICE_OK);
+    race("too few", "2", 3, ICE_CONFLICT);
+}
+
+RUN_TESTS(CASE(survives_failed_allocations), CASE(survives_failed_storage), CASE(retries_as_often_as_the_table_allows))
