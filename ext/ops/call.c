@@ -89,10 +89,9 @@ static ice_rc run(ice_ctx *ctx, const ice_table_function *function, ice_call *ca
     call->table = handle->table;
     call->branch = call->target.arguments.ref;
     ice_rc rc = check_target(ctx, function, call);
-    if (!rc && !(function->changes_nothing && ice_handle_has_changes(handle)))
-        rc = ice_handle_make_way(ctx, handle);
     if (rc)
         return rc;
+    ice_handle_make_way(handle);
     rc = function->run(ctx, call);
     /* An open transaction sees what it has itself done to the table. */
     handle->transaction_id = 0;

@@ -212,11 +212,8 @@ bool ice_handle_has_changes(const ice_handle *handle)
     return each != NULL;
 }
 
-ice_rc ice_handle_make_way(ice_ctx *ctx, ice_handle *handle)
+void ice_handle_make_way(ice_handle *handle)
 {
-    if (ice_handle_has_changes(handle))
-        return ice_fail(ctx, ICE_DENIED, "the table has uncommitted changes: COMMIT or ROLLBACK first");
     for (enlistment *each = handle->enlistments; each; each = each->next)
         drop_txn(each);
-    return ICE_OK;
 }

@@ -28,8 +28,7 @@ ICE_CHECKED ice_rc ice_enlistment_note_read(ice_ctx *ctx, ice_vtab *vtab, const 
 /* Whether any branch has uncommitted changes. */
 bool ice_handle_has_changes(const ice_handle *handle);
 
-/* For a function that commits to the table by itself: fails if there are uncommitted changes, and otherwise lets the
- * open transaction move on to what the function commits. */
-ICE_CHECKED ice_rc ice_handle_make_way(ice_ctx *ctx, ice_handle *handle);
+/* When there are none: lets the open transaction move on to what a function is about to commit. */
+void ice_handle_make_way(ice_handle *handle);
 
 #endif
