@@ -93,16 +93,17 @@ void ice_progress_pulse(void *host)
         tell_scan(connection, connection->listeners.scan, false);
 }
 
-ice_rc ice_progress_scan_next(ice_ctx *ctx, ice_scan *scan, const ice_batch **out)
+void ice_progress_scan_enter(ice_ctx *ctx, ice_scan *scan)
 {
     ice_connection *connection = ctx->env->hooks.host;
-    if (!has_listener(&connection->listeners))
-        return ice_scan_next(ctx, scan, out);
-    connection->listeners.scan = scan;
-    ice_rc rc = ice_scan_next(ctx, scan, out);
+    connection->listeners.scan = has_listener(&connection->listeners) ? scan : NULL;
+}
+
+void ice_progress_scan_leave(ice_ctx *ctx)
+{
+    ice_connection *connection = ctx->env->hooks.host;
     ice_progress_pulse(connection);
     connection->listeners.scan = NULL;
-    return rc;
 }
 
 void ice_progress_scan_ended(void *host, const ice_scan *scan)

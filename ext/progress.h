@@ -25,8 +25,9 @@ typedef struct {
 /* The environment's progress hook. `connection` is an ice_connection. */
 void ice_progress_tell(void *connection, const ice_progress *progress);
 
-/* ice_scan_next, for a scan that the host hears about. */
-ICE_CHECKED ice_rc ice_progress_scan_next(ice_ctx *ctx, ice_scan *scan, const ice_batch **out);
+/* The host hears about the work that a scan does between these two. */
+void ice_progress_scan_enter(ice_ctx *ctx, ice_scan *scan);
+void ice_progress_scan_leave(ice_ctx *ctx);
 
 /* Reports on the scan inside that call, if any: a filter may leave it without a batch for a long time. */
 void ice_progress_pulse(void *connection);

@@ -46,7 +46,7 @@ struct ice_index {
     ice_batch batch;
 };
 
-bool ice_index_is_due(const ice_scan *scan, uint64_t starts, int64_t rows)
+bool ice_index_is_due(const ice_scan *scan, uint64_t starts)
 {
     uint32_t columns;
     ice_scan_columns(scan, &columns);
@@ -56,9 +56,9 @@ bool ice_index_is_due(const ice_scan *scan, uint64_t starts, int64_t rows)
                    (double)so_far.rows_decoded * COST_OF_A_ROW_SEARCHED +
                    (double)so_far.bytes_read * COST_OF_A_BYTE_READ;
     double price = (double)so_far.files_total * COST_OF_A_FILE_OPENED +
-                   (double)rows * (COST_OF_A_ROW_INDEXED + columns * COST_OF_A_VALUE_INDEXED);
-    bool selective =
-        (double)so_far.rows_returned <= (double)starts * ((double)rows * MOST_OF_THE_TABLE_PER_PROBE + BATCH_ROWS);
+                   (double)so_far.rows_total * (COST_OF_A_ROW_INDEXED + columns * COST_OF_A_VALUE_INDEXED);
+    bool selective = (double)so_far.rows_returned <=
+                     (double)starts * ((double)so_far.rows_total * MOST_OF_THE_TABLE_PER_PROBE + BATCH_ROWS);
     return starts > 2 && selective && spent > price;
 }
 

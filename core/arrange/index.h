@@ -8,8 +8,8 @@
 typedef struct ice_index ice_index;
 
 /* Whether `starts` probes have now cost about as much as an index would, so that building one at most doubles the time.
- * `rows` is how many the table has. */
-bool ice_index_is_due(const ice_scan *scan, uint64_t starts, int64_t rows);
+ */
+bool ice_index_is_due(const ice_scan *scan, uint64_t starts);
 
 /* Reads every row of the scan, which outlives the index. `keys` are columns of it. ICE_LIMIT if they are too skewed. */
 ICE_CHECKED ice_rc ice_index_new(ice_ctx *ctx, ice_scan *scan, const uint32_t *keys, uint32_t key_count,

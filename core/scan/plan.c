@@ -38,20 +38,28 @@ struct ice_plan {
     size_t wave_count, wave_capacity, wave_at, file_at;
 };
 
-static uint64_t count_files(const ice_plan *plan)
+/* An old manifest list has no counts, and then the snapshot's summary may. */
+static ice_plan_stats count_totals(const ice_plan *plan)
 {
-    uint64_t total = 0;
+    const ice_view *view = &plan->view;
+    ice_plan_stats totals = { .manifests_total = plan->manifests->count };
     for (size_t i = 0; i < plan->manifests->count; i++) {
         const ice_manifest *manifest = &plan->manifests->manifests[i];
         if (manifest->holds_deletes)
             continue;
-        if (manifest->added_files < 0 || manifest->existing_files < 0) {
-            int64_t summed = ice_snapshot_count(plan->view.snapshot, "total-data-files");
-            return (uint64_t)ICE_MAX(summed, 0);
+        if ((manifest->added_files | manifest->existing_files | manifest->added_rows | manifest->existing_rows) < 0) {
+            int64_t files = ice_snapshot_count(view->snapshot, "total-data-files");
+            int64_t rows = ice_snapshot_count(view->snapshot, "total-records");
+            totals.files_total = (uint64_t)ICE_MAX(files, 0);
+            totals.rows_total = (uint64_t)ICE_MAX(rows, 0);
+            break;
         }
-        total += (uint64_t)manifest->added_files + (uint64_t)manifest->existing_files;
+        totals.files_total += (uint64_t)manifest->added_files + (uint64_t)manifest->existing_files;
+        totals.rows_total += (uint64_t)manifest->added_rows + (uint64_t)manifest->existing_rows;
     }
-    return total;
+    if (view->overlay && view->overlay->pending)
+        totals.rows_total += (uint64_t)view->overlay->pending->rows;
+    return totals;
 }
 
 ice_rc ice_plan_new(ice_ctx *ctx, const ice_view *view, const ice_field *const *fields, size_t field_count,
@@ -75,7 +83,7 @@ ice_rc ice_plan_new(ice_ctx *ctx, const ice_view *view, const ice_field *const *
         ice_plan_free(plan);
         return rc;
     }
-    plan->stats = (ice_plan_stats){ .manifests_total = plan->manifests->count, .files_total = count_files(plan) };
+    plan->stats = count_totals(plan);
     *out = plan;
     return ICE_OK;
 }

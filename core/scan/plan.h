@@ -28,6 +28,7 @@ typedef struct {
 
 typedef struct {
     uint64_t manifests_total, manifests_read, files_total;
+    uint64_t rows_total; /* deleted ones included */
 } ice_plan_stats;
 
 typedef struct ice_plan ice_plan;

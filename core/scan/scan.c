@@ -319,6 +319,7 @@ ice_scan_stats ice_scan_statistics(const ice_scan *scan)
     return (ice_scan_stats){ .manifests_total = plan.manifests_total,
                              .manifests_read = plan.manifests_read,
                              .files_total = plan.files_total,
+                             .rows_total = plan.rows_total,
                              .files_read = files,
                              .row_groups_read = ICE_MAX(query->row_groups_read, late->row_groups_read),
                              .rows_decoded = ICE_MAX(query->rows_decoded, late->rows_decoded),

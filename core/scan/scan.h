@@ -39,7 +39,7 @@ static inline int64_t ice_batch_position(const ice_batch *batch, uint32_t row)
 }
 
 typedef struct {
-    uint64_t manifests_total, manifests_read, files_total, files_read, row_groups_read;
+    uint64_t manifests_total, manifests_read, files_total, rows_total, files_read, row_groups_read;
     uint64_t rows_decoded, rows_returned, bytes_read, requests;
 } ice_scan_stats;
 

@@ -61,6 +61,15 @@ static void use_constraints(offer *o, ice_estimate *estimate)
     }
 }
 
+/* SQLite sorts the few rows of a look-up well enough, and an inner loop's order would be of no use to it. */
+static bool is_look_up(const ice_access *access)
+{
+    for (uint32_t i = 0; i < access->constraint_count; i++)
+        if (ice_constraint_is_probe(&access->constraints[i]))
+            return true;
+    return access->has_rowid;
+}
+
 static int make_offer(offer *o)
 {
     ice_access *access = o->access;
@@ -83,6 +92,10 @@ static int make_offer(offer *o)
     if (pushdown && !access->has_rowid)
         use_constraints(o, &estimate);
     ice_estimate_report(&estimate, o->info);
+    if (!o->arguments)
+        sqlite3_str_appendall(o->words, "all rows");
+    if (pushdown && !is_look_up(access))
+        access->ordering = ice_ordering_accept(o->vtab, o->info, o->words);
     return SQLITE_OK;
 }
 
@@ -119,8 +132,6 @@ int ice_best_index(sqlite3_vtab *base, sqlite3_index_info *info)
     offer o = { vtab, info, ice_calloc(&ctx, 1, access_bytes((size_t)info->nConstraint + 1)), 0,
                 sqlite3_str_new(NULL) };
     int code = o.access ? make_offer(&o) : SQLITE_NOMEM;
-    if (!o.arguments)
-        sqlite3_str_appendall(o.words, "all rows");
     char *words = sqlite3_str_finish(o.words);
     if (code == SQLITE_OK)
         code = words ? ice_to_sqlite(keep_access(&ctx, vtab, &o.access, &info->idxNum)) : SQLITE_NOMEM;

@@ -3,6 +3,7 @@
 #define ICE_EXT_READ_ACCESS_H
 
 #include "ext/read/constraint.h"
+#include "ext/read/ordering.h"
 
 /* Kept by the virtual table and named by idxNum, which leaves idxStr free to say it in words. */
 typedef struct ice_access {
@@ -11,6 +12,7 @@ typedef struct ice_access {
     /* The rest says what it is, and is compared as bytes. xFilter's arguments come in this order. */
     uint64_t columns_used;
     bool has_version, has_to_version, has_rowid;
+    ice_ordering ordering;
     uint32_t constraint_count;
     ice_constraint constraints[];
 } ice_access;

@@ -20,6 +20,13 @@ typedef struct {
 /* Whether SQLite's constraint `index`, on one of the table's own columns, can narrow a scan; if so, how. */
 bool ice_constraint_accept(const ice_vtab *vtab, sqlite3_index_info *info, int index, ice_constraint *out);
 
+/* Whether it is an equality whose value may differ for each outer row of a join. */
+static inline bool ice_constraint_is_probe(const ice_constraint *constraint)
+{
+    return (constraint->op == SQLITE_INDEX_CONSTRAINT_EQ || constraint->op == SQLITE_INDEX_CONSTRAINT_IS) &&
+           !constraint->is_literal && !constraint->is_list && !constraint->is_loose;
+}
+
 /* `=`, `IS NOT NULL`, `IN` and so on. */
 const char *ice_constraint_operator(const ice_constraint *constraint);
 

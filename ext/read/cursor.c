@@ -9,6 +9,7 @@
  */
 typedef struct {
     enum { UNPREPARED, GENERAL, INTEGERS, REALS, STRINGS } kind;
+    uint32_t row_mask; /* 0 for a constant */
     const uint8_t *nulls;
     const uint32_t *codes;
     const void *values;
@@ -88,7 +89,7 @@ int ice_cursor_close(sqlite3_vtab_cursor *base)
 static int next_batch(cursor *c)
 {
     ice_rc rc = c->changes ? ice_change_reading_next(&c->ctx, c->changes, &c->batch)
-                           : ice_progress_scan_next(&c->ctx, c->reading->scan, &c->batch);
+                           : ice_reading_next(&c->ctx, c->reading, &c->batch);
     c->row = 0;
     c->count = c->batch ? c->batch->count : 0;
     c->rowid_file = NULL;
@@ -195,11 +196,11 @@ static ice_rc hidden_column(cursor *c, sqlite3_context *result, ice_hidden_colum
 
 static shortcut find_shortcut(const ice_vector *vector, ice_form form)
 {
-    shortcut found = { GENERAL, vector->nulls, vector->codes, vector->values };
+    shortcut found = { GENERAL, vector->constant ? 0 : UINT32_MAX, vector->nulls, vector->codes, vector->values };
     ice_storage storage = ice_storage_of(vector->type);
-    if (!vector->constant && form == ICE_AS_STRING)
+    if (form == ICE_AS_STRING)
         found.kind = STRINGS;
-    else if (!vector->constant && form == ICE_AS_NUMBER && storage != ICE_I128)
+    else if (form == ICE_AS_NUMBER && storage != ICE_I128)
         found.kind = storage == ICE_I64 ? INTEGERS : REALS;
     return found;
 }
@@ -211,11 +212,12 @@ static ice_rc stored_column(cursor *c, sqlite3_context *result, int number)
     ice_rc rc = vector->type ? ICE_OK : ice_scan_fetch(&c->ctx, c->reading->scan, (uint32_t)column->index);
     if (rc)
         return rc;
+    ice_form form = vector->type->id == ICE_STRING ? ICE_AS_STRING : column->form; /* an index has JSON ready */
     if (c->shortcuts[number].kind == UNPREPARED)
-        c->shortcuts[number] = find_shortcut(vector, column->form);
-    if (column->form != ICE_AS_JSON) {
+        c->shortcuts[number] = find_shortcut(vector, form);
+    if (form != ICE_AS_JSON) {
         ice_value value = ice_vector_get(vector, c->row);
-        ice_result_value(result, vector->type, column->form, &value);
+        ice_result_value(result, vector->type, form, &value);
     } else if (!ice_vector_is_null(vector, c->row)) {
         ice_buf_clear(&c->text);
         rc = ice_vector_json(&c->ctx, vector, c->row, &c->text);
@@ -249,9 +251,10 @@ int ice_cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int co
         return SQLITE_OK;
     if (s->kind <= GENERAL)
         return any_column(c, result, column);
-    if (s->nulls && s->nulls[c->row])
+    uint32_t row = c->row & s->row_mask;
+    if (s->nulls && s->nulls[row])
         return SQLITE_OK;
-    uint32_t slot = s->codes ? s->codes[c->row] : c->row;
+    uint32_t slot = s->codes ? s->codes[row] : row;
     if (s->kind == REALS)
         sqlite3_result_double(result, ((const double *)s->values)[slot]);
     else if (s->kind == INTEGERS)
@@ -267,6 +270,10 @@ int ice_cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out)
     if (c->changes) {
         *out = ice_change_reading_rowid(c->changes, c->row);
         return SQLITE_OK;
+    }
+    if (c->access->ordering.distinct) {
+        ice_rc rc = ice_fail(&c->ctx, ICE_UNSUPPORTED, "a DISTINCT query cannot compute with the rowid; use GROUP BY");
+        return ice_vtab_report(c->vtab, &c->ctx, rc);
     }
     const ice_entry *file = ice_batch_file(c->batch, c->row);
     if (file != c->rowid_file) {

@@ -25,6 +25,7 @@ static ice_scan_column describe_column(const ice_access *access, uint32_t column
             rechecked |= !access->constraints[i].is_exact;
         }
     }
+    described.filtered |= access->ordering.count && access->ordering.columns[0] == column;
     described.lazy = !rechecked && (described.filtered || column >= LAST_USAGE_BIT || ice_access_may_update(access));
     return described;
 }
@@ -79,9 +80,17 @@ ice_rc ice_reading_borrow(ice_ctx *ctx, const ice_vtab *vtab, ice_access *access
     return ICE_OK;
 }
 
+static void stop(ice_reading *reading)
+{
+    ice_order_free(reading->order);
+    reading->order = NULL;
+    reading->from_index = false;
+    ice_scan_stop(reading->scan);
+}
+
 void ice_reading_return(ice_access *access, ice_reading *reading)
 {
-    ice_scan_stop(reading->scan);
+    stop(reading);
     ice_reading_free(access->idle);
     access->idle = reading;
 }
@@ -100,13 +109,48 @@ static ice_rc start_at_rowid(ice_ctx *ctx, const ice_vtab *vtab, ice_reading *re
     return rc ? rc : ice_scan_start_if_live(ctx, reading->scan, &reading->rowid_file, &reading->rowid_position);
 }
 
+static ice_rc start_in_order(ice_ctx *ctx, const ice_ordering *ordering, ice_reading *reading)
+{
+    for (unsigned i = 0; i < ordering->count; i++)
+        reading->key[i] =
+            (ice_key_part){ (uint32_t)reading->columns[ordering->columns[i]].index, ordering->descending >> i & 1 };
+    ice_order_request request = { { reading->key, ordering->count },
+                                  ordering->wanted_bits ? INT64_C(1) << ordering->wanted_bits : 0,
+                                  ordering->distinct };
+    return ice_order_new(ctx, reading->scan, &reading->filter, &request, &reading->order);
+}
+
+static ice_rc build_index(ice_ctx *ctx, const ice_access *access, ice_reading *reading)
+{
+    uint32_t count = 0, *keys = ice_arena_alloc(ctx, &reading->filter_arena, access->constraint_count, sizeof *keys);
+    if (!keys)
+        return ICE_NOMEM;
+    for (uint32_t i = 0; i < access->constraint_count; i++)
+        if (ice_constraint_is_probe(&access->constraints[i]))
+            keys[count++] = (uint32_t)reading->columns[access->constraints[i].column].index;
+    ice_rc rc = count ? ice_index_new(ctx, reading->scan, keys, count, &reading->index) : ICE_OK;
+    /* The index reads files that no probe may need, and fills a disk that none would. Scans can still answer. */
+    reading->is_unindexable = !reading->index;
+    return rc == ICE_NOMEM || rc == ICE_CANCELLED ? rc : ICE_OK;
+}
+
+static ice_rc start_unordered(ice_ctx *ctx, const ice_access *access, ice_reading *reading)
+{
+    ice_rc rc = ICE_OK;
+    if (!reading->index && !reading->is_unindexable && ice_index_is_due(reading->scan, reading->starts))
+        rc = build_index(ctx, access, reading);
+    if (!rc && reading->index)
+        rc = ice_index_start(ctx, reading->index, &reading->filter, &reading->from_index);
+    return rc || reading->from_index ? rc : ice_scan_start(ctx, reading->scan, &reading->filter);
+}
+
 ice_rc ice_reading_start(ice_ctx *ctx, const ice_vtab *vtab, const ice_access *access, ice_reading *reading,
                          sqlite3_value **values)
 {
-    ice_scan_stop(reading->scan);
+    stop(reading);
     ice_arena_reset(&reading->filter_arena);
     reading->filter = (ice_filter){ 0 };
-    reading->is_awake = true;
+    reading->starts++;
     if (access->has_rowid)
         return start_at_rowid(ctx, vtab, reading, values[0]);
     ice_rc rc = ICE_OK;
@@ -116,7 +160,20 @@ ice_rc ice_reading_start(ice_ctx *ctx, const ice_vtab *vtab, const ice_access *a
         rc = ice_constraint_apply(ctx, &reading->filter_arena, constraint, column->field, column->form, values[i],
                                   &reading->filter);
     }
-    return rc ? rc : ice_scan_start(ctx, reading->scan, &reading->filter);
+    if (rc)
+        return rc;
+    return access->ordering.count ? start_in_order(ctx, &access->ordering, reading)
+                                  : start_unordered(ctx, access, reading);
+}
+
+ice_rc ice_reading_next(ice_ctx *ctx, ice_reading *reading, const ice_batch **out)
+{
+    if (reading->from_index)
+        return ice_index_next(ctx, reading->index, out);
+    ice_progress_scan_enter(ctx, reading->scan);
+    ice_rc rc = reading->order ? ice_order_next(ctx, reading->order, out) : ice_scan_next(ctx, reading->scan, out);
+    ice_progress_scan_leave(ctx);
+    return rc;
 }
 
 void ice_readings_rest(ice_vtab *vtab)
@@ -124,9 +181,12 @@ void ice_readings_rest(ice_vtab *vtab)
     for (size_t i = 0; i < vtab->access_count; i++) {
         ice_reading *reading = vtab->accesses[i]->idle;
         /* Only the last statement's are kept, and not one that holds a transaction's rows. */
-        if (reading && reading->is_awake && !reading->view.overlay) {
+        if (reading && reading->starts && !reading->view.overlay) {
+            ice_index_free(reading->index);
             ice_scan_rest(reading->scan);
-            reading->is_awake = false;
+            reading->index = NULL;
+            reading->is_unindexable = false;
+            reading->starts = 0;
         } else {
             ice_reading_free(reading);
             vtab->accesses[i]->idle = NULL;
@@ -138,6 +198,8 @@ void ice_reading_free(ice_reading *reading)
 {
     if (!reading)
         return;
+    ice_order_free(reading->order);
+    ice_index_free(reading->index);
     ice_scan_free(reading->scan);
     ice_free(reading->columns);
     ice_arena_free(&reading->filter_arena);

@@ -5,6 +5,8 @@
 #ifndef ICE_EXT_READ_READING_H
 #define ICE_EXT_READ_READING_H
 
+#include "arrange/index.h"
+#include "arrange/order.h"
 #include "ext/read/access.h"
 
 /* A column of the virtual table, as the scan has it. */
@@ -18,7 +20,13 @@ typedef struct ice_reading {
     ice_view view;
     ice_scan *scan;
     ice_read_column *columns; /* by the virtual table's, hidden ones included */
-    bool is_awake;            /* started since it last rested */
+
+    uint64_t starts;  /* since it last rested */
+    ice_index *index; /* built once the probes have cost enough; may be NULL */
+    bool is_unindexable;
+    bool from_index;  /* the rows of this start */
+    ice_order *order; /* supplies them if the access has an ordering */
+    ice_key_part key[ICE_MOST_ORDER_TERMS];
 
     ice_filter filter;
     ice_arena filter_arena;
@@ -36,6 +44,9 @@ bool ice_reading_shows(const ice_reading *reading, const ice_view *view);
 /* `values` are xFilter's, from after the versions. */
 ICE_CHECKED ice_rc ice_reading_start(ice_ctx *ctx, const ice_vtab *vtab, const ice_access *access, ice_reading *reading,
                                      sqlite3_value **values);
+
+/* NULL at the end. */
+ICE_CHECKED ice_rc ice_reading_next(ice_ctx *ctx, ice_reading *reading, const ice_batch **out);
 
 /* Once the table's last cursor has closed: leaves no file open, no thread running and no old version held. */
 void ice_readings_rest(ice_vtab *vtab);
