@@ -266,6 +266,12 @@ static ice_rc commit(ice_ctx *ctx, ice_table *table, const ice_state *base, cons
     const char *metadata = ice_path_join(ctx, &arena, base->meta->location, "metadata");
     const char *recorded = metadata ? ice_path_join(ctx, &arena, metadata, ice_path_name(base->metadata_path)) : NULL;
     ice_rc rc = recorded ? ice_change_apply(ctx, change, base->meta, recorded, &meta) : ICE_NOMEM;
+    /* Under a new location, the old one no longer stands for this folder. */
+    if (!rc && strcmp(meta->location, base->meta->location) != 0) {
+        ice_release(meta);
+        meta = NULL;
+        rc = ice_change_apply(ctx, change, base->meta, base->metadata_path, &meta);
+    }
     if (!rc)
         rc = load(ctx, table);
     if (!rc && !same_version(table->state, base))

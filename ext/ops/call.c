@@ -41,8 +41,10 @@ static ice_rc add_option(ice_ctx *ctx, const ice_table_function *function, const
         return ICE_NOMEM;
     for (char *at = name; *at; at++)
         *at = (char)ice_to_lower(*at);
-    if (!text[length] || !ice_is_among(name, function->options))
-        return ice_wrap(ctx, wrong_use(ctx, function, "not an option"), "'%s'", text);
+    if (!text[length] || !ice_is_among(name, function->options)) {
+        ice_rc rc = wrong_use(ctx, function, "not an option");
+        return ice_wrap(ctx, rc, "'%s'", text);
+    }
     if (ice_props_get(&call->options, name, NULL))
         return ice_fail(ctx, ICE_INVALID, "the option %s is given twice", name);
     const char *value =
@@ -72,9 +74,6 @@ static ice_rc read_arguments(ice_ctx *ctx, const ice_table_function *function, i
 
 static ice_rc check_target(ice_ctx *ctx, const ice_table_function *function, const ice_call *call)
 {
-    if (ice_handle_has_changes(call->target.handle))
-        return ice_fail(ctx, ICE_DENIED, "this transaction has written to it: COMMIT or ROLLBACK before %s",
-                        function->name);
     const ice_state *state = NULL;
     ice_rc rc = ice_table_load(ctx, call->table, &state);
     if (!rc && !function->changes_nothing && ice_target_is_historic(&call->target, state->meta))
