@@ -100,8 +100,9 @@ static int best_index(sqlite3_vtab *base, sqlite3_index_info *info)
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out)
 {
     (void)base;
-    *out = calloc(1, sizeof(listing_cursor));
-    return *out ? SQLITE_OK : SQLITE_NOMEM;
+    listing_cursor *cursor = calloc(1, sizeof *cursor);
+    *out = cursor ? &cursor->base : NULL;
+    return cursor ? SQLITE_OK : SQLITE_NOMEM;
 }
 
 static int close_cursor(sqlite3_vtab_cursor *base)

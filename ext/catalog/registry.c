@@ -17,10 +17,10 @@ typedef struct ice_known_catalog known;
 typedef enum { WAREHOUSE, SQL, REST } catalog_kind;
 
 /* The newest first, and so a definition before an earlier use of its bare URI. */
-static known *find_known(const ice_connection *connection, const char *name, const char *uri)
+static known *find_known(const ice_connection *connection, bool by_name, const char *text)
 {
     for (known *at = connection->catalogs; at; at = at->next)
-        if (name ? at->name && ice_equal_nocase(at->name, name) : strcmp(at->catalog->uri, uri) == 0)
+        if (by_name ? at->name && ice_equal_nocase(at->name, text) : strcmp(at->catalog->uri, text) == 0)
             return at;
     return NULL;
 }
@@ -195,7 +195,7 @@ static ice_rc find_by_uri(ice_ctx *ctx, ice_connection *connection, const char *
     ice_rc rc = spell(ctx, &arena, base, text, "", &kind, &uri);
     if (!rc && !strpbrk(text, "/:"))
         rc = check_folder(ctx, text, uri);
-    *out = rc ? NULL : find_known(connection, NULL, uri);
+    *out = rc ? NULL : find_known(connection, false, uri);
     if (!rc && !*out) {
         rc = open_catalog(ctx, connection, NULL, NULL, uri, NULL, false);
         *out = connection->catalogs;
@@ -207,10 +207,10 @@ static ice_rc find_by_uri(ice_ctx *ctx, ice_connection *connection, const char *
 ice_rc ice_catalog_find(ice_ctx *ctx, ice_connection *connection, const char *base, const char *text, ice_catalog **out,
                         const char **reference)
 {
-    known *named = find_known(connection, text, NULL), *found = NULL;
+    known *named = find_known(connection, true, text), *found = NULL;
     ice_rc rc = named || !*text || strpbrk(text, "/:") ? ICE_OK : open_configured(ctx, connection, text);
     if (!rc)
-        found = named = find_known(connection, text, NULL);
+        found = named = find_known(connection, true, text);
     if (!rc && !found)
         rc = find_by_uri(ctx, connection, base, text, &found);
     if (rc)

@@ -156,77 +156,81 @@ static ice_rc end_transaction(ice_ctx *ctx, sql_catalog *self, ice_rc rc)
     return rc;
 }
 
-static ice_rc begin_writing(ice_ctx *ctx, sql_catalog *self, ice_arena *arena, const ice_name *name, bool create,
-                            const char **space)
+/* What to do to the row of one table. */
+typedef struct edit {
+    ice_rc (*run)(ice_ctx *ctx, sql_catalog *self, const struct edit *edit);
+    const ice_name *name;
+    const char *from, *to; /* metadata paths; NULL where there is no row, or it does not matter */
+    const char *space, *table;
+} edit;
+
+static ice_rc write_row(ice_ctx *ctx, ice_catalog *catalog, edit *e)
 {
-    ice_rc rc = begin(ctx, self, arena, name, create, space);
-    return rc ? rc : blame(ctx, self, ice_run_sql(ctx, self->db, NULL, "BEGIN IMMEDIATE"));
+    sql_catalog *self = (sql_catalog *)catalog;
+    ice_arena arena = { 0 };
+    e->table = ice_name_last(e->name);
+    ice_rc rc = begin(ctx, self, &arena, e->name, e->to && !e->from, &e->space);
+    if (!rc) {
+        rc = blame(ctx, self, ice_run_sql(ctx, self->db, NULL, "BEGIN IMMEDIATE"));
+        rc = end_transaction(ctx, self, rc ? rc : e->run(ctx, self, e));
+    }
+    ice_arena_free(&arena);
+    return rc;
+}
+
+static ice_rc update_row(ice_ctx *ctx, sql_catalog *self, const edit *e)
+{
+    ice_rc rc = ice_run_sql(ctx, self->db, NULL,
+                            "UPDATE iceberg_tables SET metadata_location = %Q, previous_metadata_location = %Q "
+                            "WHERE " THIS_TABLE " AND metadata_location = %Q",
+                            e->to, e->from, self->name, e->space, e->table, e->from);
+    if (!rc && !sqlite3_changes(self->db))
+        return ice_fail(ctx, ICE_CONFLICT, "another writer committed to %s.%s first", e->space, e->table);
+    return blame(ctx, self, rc);
+}
+
+/* A namespace outlives its tables only if it has a property, so both other implementations give it `exists`. */
+static ice_rc insert_row(ice_ctx *ctx, sql_catalog *self, const edit *e)
+{
+    ice_rc rc = ice_run_sql(ctx, self->db, NULL,
+                            "INSERT OR IGNORE INTO iceberg_tables (catalog_name, table_namespace, table_name, "
+                            "metadata_location%s) VALUES (%Q, %Q, %Q, %Q%s)",
+                            self->has_types ? ", iceberg_type" : "", self->name, e->space, e->table, e->to,
+                            self->has_types ? ", 'TABLE'" : "");
+    if (!rc && !sqlite3_changes(self->db))
+        return ice_catalog_has(ctx, &self->catalog, e->name);
+    if (!rc)
+        rc = ice_run_sql(ctx, self->db, NULL,
+                         "INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, "
+                         "property_value) SELECT %Q, %Q, 'exists', 'true' WHERE NOT EXISTS "
+                         "(SELECT 1 FROM iceberg_namespace_properties WHERE catalog_name = %Q AND namespace = %Q)",
+                         self->name, e->space, self->name, e->space);
+    return blame(ctx, self, rc);
+}
+
+static ice_rc delete_row(ice_ctx *ctx, sql_catalog *self, const edit *e)
+{
+    ice_rc rc = ice_run_sql(ctx, self->db, NULL, "DELETE FROM iceberg_tables WHERE " THIS_TABLE "%s", self->name,
+                            e->space, e->table, only_tables(self));
+    if (!rc && !sqlite3_changes(self->db))
+        return ice_catalog_lacks(ctx, &self->catalog, "table", e->name);
+    return blame(ctx, self, rc);
 }
 
 static ice_rc swap(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, const char *from, const char *to)
 {
-    sql_catalog *self = (sql_catalog *)catalog;
-    ice_arena arena = { 0 };
-    const char *space;
-    ice_rc rc = begin_writing(ctx, self, &arena, name, false, &space);
-    if (!rc)
-        rc = blame(ctx, self,
-                   ice_run_sql(ctx, self->db, NULL,
-                               "UPDATE iceberg_tables SET metadata_location = %Q, previous_metadata_location = %Q "
-                               "WHERE " THIS_TABLE " AND metadata_location = %Q",
-                               to, from, self->name, space, ice_name_last(name), from));
-    if (!rc && !sqlite3_changes(self->db))
-        rc = ice_fail(ctx, ICE_CONFLICT, "another writer committed to %s.%s first", space, ice_name_last(name));
-    ice_arena_free(&arena);
-    return self->db ? end_transaction(ctx, self, rc) : rc;
-}
-
-/* A namespace outlives its tables only if it has a property, so both other implementations give it this one. */
-static ice_rc keep_namespace(ice_ctx *ctx, sql_catalog *self, const char *space)
-{
-    return ice_run_sql(
-        ctx, self->db, NULL,
-        "INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, property_value)"
-        " SELECT %Q, %Q, 'exists', 'true' WHERE NOT EXISTS"
-        " (SELECT 1 FROM iceberg_namespace_properties WHERE catalog_name = %Q AND namespace = %Q)",
-        self->name, space, self->name, space);
+    return write_row(ctx, catalog, &(edit){ .run = update_row, .name = name, .from = from, .to = to });
 }
 
 static ice_rc add(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, const char *metadata_path)
 {
-    sql_catalog *self = (sql_catalog *)catalog;
-    ice_arena arena = { 0 };
-    const char *space;
-    ice_rc rc = begin_writing(ctx, self, &arena, name, true, &space);
-    if (!rc)
-        rc = blame(ctx, self,
-                   ice_run_sql(ctx, self->db, NULL,
-                               "INSERT OR IGNORE INTO iceberg_tables (catalog_name, table_namespace, table_name, "
-                               "metadata_location%s) VALUES (%Q, %Q, %Q, %Q%s)",
-                               self->has_types ? ", iceberg_type" : "", self->name, space, ice_name_last(name),
-                               metadata_path, self->has_types ? ", 'TABLE'" : ""));
-    if (!rc)
-        rc = sqlite3_changes(self->db) ? blame(ctx, self, keep_namespace(ctx, self, space))
-                                       : ice_catalog_has(ctx, catalog, name);
-    ice_arena_free(&arena);
-    return self->db ? end_transaction(ctx, self, rc) : rc;
+    return write_row(ctx, catalog, &(edit){ .run = insert_row, .name = name, .to = metadata_path });
 }
 
 static ice_rc drop(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, bool purge)
 {
     (void)purge;
-    sql_catalog *self = (sql_catalog *)catalog;
-    ice_arena arena = { 0 };
-    const char *space;
-    ice_rc rc = begin_writing(ctx, self, &arena, name, false, &space);
-    if (!rc)
-        rc = blame(ctx, self,
-                   ice_run_sql(ctx, self->db, NULL, "DELETE FROM iceberg_tables WHERE " THIS_TABLE "%s", self->name,
-                               space, ice_name_last(name), only_tables(self)));
-    if (!rc && !sqlite3_changes(self->db))
-        rc = ice_catalog_lacks(ctx, catalog, "table", name);
-    ice_arena_free(&arena);
-    return self->db ? end_transaction(ctx, self, rc) : rc;
+    return write_row(ctx, catalog, &(edit){ .run = delete_row, .name = name });
 }
 
 /* In the namespace's `location`, else in the warehouse, which is by default a folder beside the file. */

@@ -247,7 +247,9 @@ def test_credentials_go_to_no_other_server(db, server, relay):
         with pytest.raises(sqlite3.Error, match="redirects are not followed"):
             db.run("SELECT * FROM iceberg_tables('lake')")
         assert other.requests == []
-        assert {(r.headers["authorization"], r.headers["x-key"]) for r in relay.requests} == {("Bearer secret", "secret")}
+        assert {(r.headers["authorization"], r.headers["x-key"]) for r in relay.requests} == {
+            ("Bearer secret", "secret")
+        }
 
         db.run("SELECT * FROM iceberg_tables(?)", other.uri)
         assert not any("secret" in str(request) for request in other.requests)
