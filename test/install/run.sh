@@ -15,14 +15,12 @@ checkout=$work/checkout
 # Each check runs in an empty folder, and shows its output only if it fails.
 check() {
     printf '  %-7s %s\n' TEST "$*" | sed "s|$work/||g"
-    trap 'cat "$work/log"' ERR
     (
         cd "$(mktemp -d -p "$work")"
         "$@"
-    ) >"$work/log" 2>&1
-    trap - ERR
+    ) >"$work/log" 2>&1 & # a command that is tested directly would not stop at its first failure
+    wait $! || { cat "$work/log" && false; }
 }
-set -E
 
 expect() {
     [[ $1 == *"$2"* ]] || { echo "expected '$2' in: $1" && false; }
@@ -53,9 +51,9 @@ build_and_install() {
 
 points_nowhere_else() {
     local pointers
-    pointers=$(grep -rlF -e "$checkout" -e "$root/" -e "${XDG_CACHE_HOME:-$HOME/.cache}" "$1" || true)
+    pointers=$(grep -rlF -e "$checkout" -e "$root/" "$1" || true)
     [[ -z $pointers ]] || { echo "$pointers" && false; }
-    expect "$(ldd "$1/lib/iceberg_orc.so" | grep liborc)" "$1/lib/sqlite-iceberg/orc"
+    [[ $(ldd "$1"/lib/*.so) != *@("${XDG_CACHE_HOME:-$HOME/.cache}"|'not found')* ]]
     [[ $(nm -g --defined-only -j "$1/lib/libsqlite_iceberg.a" | grep -v '^$\|:$') == sqlite3_iceberg_init ]]
 }
 
