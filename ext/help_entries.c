@@ -7,6 +7,9 @@ const ice_help_entry ice_help_entries[] = {
     { "module", "iceberg", "opens a table's folder or metadata file; with columns, creates the table",
       OPEN "'warehouse/db/t', id long NOT NULL, at timestamptz, PARTITIONED BY (day(at)))" },
 
+    { "module", "iceberg_metadata", "makes TABLE$NAME a metadata table; $snapshots and $files come with every table",
+      "CREATE VIRTUAL TABLE trips$refs USING iceberg_metadata(refs)" },
+
     { "option", "snapshot", "opens one snapshot, read-only",
       OPEN "'warehouse/nyc/trips', snapshot=6335699880622112640)" },
     { "option", "ref", "opens a branch, or a tag read-only", OPEN "'warehouse/nyc/trips', ref='audit')" },
@@ -45,7 +48,8 @@ const ice_help_entry ice_help_entries[] = {
     { "function", "iceberg_rollback", "makes another snapshot current", "SELECT iceberg_rollback('trips', 'audit')" },
     { "function", "iceberg_fast_forward", "moves a branch up to another",
       "SELECT iceberg_fast_forward('trips', 'main', 'staging')" },
-    { "function", "iceberg_compact", "rewrites small files, deletes and manifests", "SELECT iceberg_compact('trips')" },
+    { "function", "iceberg_compact", "rewrites small files, deletes and manifests",
+      "SELECT iceberg_compact('trips', 'target_file_size=134217728')" },
     { "function", "iceberg_expire_snapshots", "drops old snapshots and frees their files",
       "SELECT iceberg_expire_snapshots('trips', 'older_than=2024-03-01', 'retain_last=5', 'dry_run=true')" },
     { "function", "iceberg_remove_orphans", "deletes old files that no snapshot uses",

@@ -65,9 +65,8 @@ static bool is_due(ice_listeners *listeners, int64_t now)
     return true;
 }
 
-void ice_progress_tell(void *host, const ice_progress *progress)
+static void tell(ice_connection *connection, const ice_progress *progress)
 {
-    ice_connection *connection = host;
     ice_listeners *listeners = &connection->listeners;
     int64_t now = ice_monotonic_ms();
     if (progress->finished ? listeners->telling : !is_due(listeners, now))
@@ -75,6 +74,18 @@ void ice_progress_tell(void *host, const ice_progress *progress)
     tell_host(connection, progress);
     if (connection->env->settings.progress)
         tell_terminal(listeners, progress, now);
+}
+
+/* The files that maintenance writes are part of it, and only show that it is still going. */
+void ice_progress_tell(void *host, const ice_progress *progress)
+{
+    ice_connection *connection = host;
+    ice_progress *maintenance = &connection->listeners.maintenance;
+    if (strcmp(progress->operation, ICE_PROGRESS_WRITE) != 0)
+        *maintenance = *progress;
+    tell(connection, maintenance->operation ? maintenance : progress);
+    if (maintenance->finished)
+        *maintenance = (ice_progress){ 0 };
 }
 
 /* Never on the terminal, where it would mix with the rows that the shell is printing. */

@@ -17,6 +17,7 @@ typedef struct {
     bool telling;             /* one of those is running */
     bool scan_told;           /* so its end must be told too */
     const ice_scan *scan;     /* that is looking for its next batch */
+    ice_progress maintenance; /* the last report of the one under way, if it has an `operation` */
     int64_t told_ms;
     int64_t started_ms; /* of what the terminal would show, or 0 */
     bool on_terminal;   /* a line is there to be wiped */

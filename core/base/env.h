@@ -18,6 +18,8 @@ typedef struct {
 
 typedef enum { ICE_FAULT_ALLOC, ICE_FAULT_IO, ICE_FAULT_CANCEL } ice_fault_point;
 
+#define ICE_PROGRESS_WRITE "write" /* an operation of its own, or part of another */
+
 /* How far a long operation has come. A total is 0 when unknown. */
 typedef struct {
     const char *operation;

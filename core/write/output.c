@@ -68,8 +68,8 @@ static void report(ice_ctx *ctx, const ice_output *output, bool finished)
 {
     if (output->quiet)
         return;
-    ice_report_progress(
-        ctx, &(ice_progress){ "write", output->files_done, 0, output->bytes_done, output->rows_done, finished });
+    ice_report_progress(ctx, &(ice_progress){ ICE_PROGRESS_WRITE, output->files_done, 0, output->bytes_done,
+                                              output->rows_done, finished });
 }
 
 void ice_output_keep_quiet(ice_output *output)

@@ -7,6 +7,7 @@ import threading
 import unittest
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import unquote
 
 PROGRAM, TABLE = sys.argv[1], Path(sys.argv[2])
 
@@ -15,7 +16,7 @@ class Bucket(BaseHTTPRequestHandler):
     def do_GET(self):
         key = re.search(r"Credential=(\w+)/", self.headers.get("Authorization", ""))
         self.server.signatures.append((key and key[1], self.headers.get("x-amz-security-token")))
-        body = (TABLE / self.path.removeprefix("/bucket/table/")).read_bytes()
+        body = (TABLE / unquote(self.path).removeprefix("/bucket/table/")).read_bytes()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -49,7 +50,8 @@ class Credentials(unittest.TestCase):
         self.assertCountEqual(signatures, [(f"CALLBACK{i + 1}", "token") for i in range(len(signatures))])
 
     def test_it_may_leave_the_matter_to_the_environment(self):
-        self.assertEqual(set(self.scan("pass")[1]), {("VARIABLE", None)})
+        answer, signatures = self.scan("pass")
+        self.assertEqual((answer, set(signatures)), ("2073", {("VARIABLE", None)}))
 
     def test_a_refusal_sends_nothing(self):
         answer, signatures = self.scan("refuse")

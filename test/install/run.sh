@@ -19,7 +19,7 @@ check() {
         cd "$(mktemp -d -p "$work")"
         "$@"
     ) >"$work/log" 2>&1 & # a command that is tested directly would not stop at its first failure
-    wait $! || { cat "$work/log" && false; }
+    wait $! || { tail -n 100 "$work/log" && false; }
 }
 
 expect() {
