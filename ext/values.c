@@ -89,6 +89,12 @@ void ice_result_text(sqlite3_context *result, ice_slice text)
     sqlite3_result_text64(result, text.len ? (const char *)text.ptr : "", text.len, SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
+void ice_result_time(sqlite3_context *result, const ice_type *type, int64_t value)
+{
+    char text[ICE_TEXT_BYTES];
+    ice_result_text(result, ice_slice_of(text, (size_t)(ice_put_temporal(text, type->id, value) - text)));
+}
+
 static void result_number(sqlite3_context *result, const ice_type *type, const ice_value *value)
 {
     if (ice_storage_of(type) == ICE_I64)

@@ -34,5 +34,6 @@ static inline bool ice_decimal_is_integer(const ice_type *type, ice_i128 unscale
 void ice_result_value(sqlite3_context *result, const ice_type *type, ice_form form, const ice_value *value);
 
 void ice_result_text(sqlite3_context *result, ice_slice text);
+void ice_result_time(sqlite3_context *result, const ice_type *type, int64_t value);
 
 #endif

@@ -39,6 +39,18 @@ static void mask_ranges(const ice_term *term, ice_storage storage, const void *v
     }
 }
 
+/* For a few rows of a large dictionary. */
+static void mask_coded_ranges(const ice_term *term, ice_storage storage, const ice_vector *vector, uint64_t *mask)
+{
+    union {
+        int64_t i[ICE_BATCH_ROWS];
+        double f[ICE_BATCH_ROWS];
+    } values;
+    for (uint32_t row = 0; row < vector->count; row++)
+        memcpy(&values.i[row], &vector->i[vector->codes[row]], sizeof *values.i);
+    mask_ranges(term, storage, &values, vector->count, mask);
+}
+
 static void mask_equal_bytes(ice_slice wanted, const ice_slice *values, uint32_t count, uint64_t *mask)
 {
     for (uint32_t i = 0; i < count; i++)
@@ -75,8 +87,12 @@ static void mask_values(const ice_term *term, const ice_vector *vector, uint64_t
     memset(mask, 0, words_for(vector->count) * sizeof *mask);
     if (!term->range_count && !nan_passes)
         return;
-    if (flat && (storage == ICE_I64 || storage == ICE_F64) && term->range_count <= MOST_RANGE_PASSES && !nan_passes)
+    bool by_passes =
+        (storage == ICE_I64 || storage == ICE_F64) && term->range_count <= MOST_RANGE_PASSES && !nan_passes;
+    if (by_passes && flat)
         mask_ranges(term, storage, vector->values, vector->count, mask);
+    else if (by_passes)
+        mask_coded_ranges(term, storage, vector, mask);
     else if (flat && storage == ICE_BYTES && term->points && term->range_count == 1)
         mask_equal_bytes(term->ranges[0].low.s, vector->s, vector->count, mask);
     else

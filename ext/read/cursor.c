@@ -4,15 +4,17 @@
 #include "column/json.h"
 #include "ext/read/changes.h"
 #include "ext/write/enlistment.h"
+#include "type/decimal.h"
 
 /* The commonest values reach SQLite straight from their arrays. Set for each batch, when a column is first asked for.
  */
 typedef struct {
-    enum { UNPREPARED, GENERAL, INTEGERS, REALS, STRINGS } kind;
+    enum { UNPREPARED, GENERAL, INTEGERS, REALS, STRINGS, DECIMALS, TIMES } kind;
     uint32_t row_mask; /* 0 for a constant */
     const uint8_t *nulls;
     const uint32_t *codes;
     const void *values;
+    const ice_type *type;
 } shortcut;
 
 typedef struct {
@@ -196,12 +198,17 @@ static ice_rc hidden_column(cursor *c, sqlite3_context *result, ice_hidden_colum
 
 static shortcut find_shortcut(const ice_vector *vector, ice_form form)
 {
-    shortcut found = { GENERAL, vector->constant ? 0 : UINT32_MAX, vector->nulls, vector->codes, vector->values };
+    shortcut found = { GENERAL,     vector->constant ? 0 : UINT32_MAX, vector->nulls, vector->codes, vector->values,
+                       vector->type };
     ice_storage storage = ice_storage_of(vector->type);
     if (form == ICE_AS_STRING)
         found.kind = STRINGS;
     else if (form == ICE_AS_NUMBER && storage != ICE_I128)
         found.kind = storage == ICE_I64 ? INTEGERS : REALS;
+    else if (form == ICE_AS_NUMBER && vector->type->scale)
+        found.kind = DECIMALS;
+    else if (form == ICE_AS_TIME)
+        found.kind = TIMES;
     return found;
 }
 
@@ -259,8 +266,12 @@ int ice_cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int co
         sqlite3_result_double(result, ((const double *)s->values)[slot]);
     else if (s->kind == INTEGERS)
         sqlite3_result_int64(result, ((const int64_t *)s->values)[slot]);
-    else
+    else if (s->kind == STRINGS)
         ice_result_text(result, ((const ice_slice *)s->values)[slot]);
+    else if (s->kind == DECIMALS)
+        sqlite3_result_double(result, ice_decimal_to_double(((const ice_i128 *)s->values)[slot], s->type->scale));
+    else
+        ice_result_time(result, s->type, ((const int64_t *)s->values)[slot]);
     return SQLITE_OK;
 }
 
