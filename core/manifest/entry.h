@@ -46,6 +46,7 @@ typedef struct {
     int64_t size;                  /* a hint */
     const ice_column_stats *stats; /* by ascending field id */
     size_t stat_count;
+    uint32_t stat_maps; /* when read: the maps that were there, be they empty, as ice_stat_map_bit has them */
     const int64_t *split_offsets;
     size_t split_count;
     const int32_t *equality_ids;

@@ -51,6 +51,11 @@ typedef struct {
 /* Each is in the order of writing, and ends with a NULL name. */
 extern const ice_cell ice_entry_cells[], ice_data_file_cells[], ice_list_cells[], ice_summary_cells[];
 
+static inline uint32_t ice_stat_map_bit(const ice_cell *cell)
+{
+    return UINT32_C(1) << (cell - ice_data_file_cells);
+}
+
 static inline int64_t *ice_cell_number(const ice_cell *cell, void *record)
 {
     return (int64_t *)((char *)record + cell->offset);

@@ -267,6 +267,7 @@ static ice_rc read_fields(ice_ctx *ctx, ice_manifest_reader *reader, const ice_s
             rc = read_numbers(ctx, in, step->member->type, sizeof(int32_t), &reader->equality_ids);
             break;
         default:
+            reader->record.entry.stat_maps |= ice_stat_map_bit(step->cell);
             rc = ice_stats_read(ctx, &reader->stats, in, step);
         }
     }

@@ -76,7 +76,7 @@ static ice_rc put_stats(ice_ctx *ctx, const ice_cell *cell, const ice_entry *ent
         if (rc || ice_value_json(ctx, cell->shape == ICE_CELL_BOUNDS ? &bound_type : &count_type, &value, out))
             return ICE_NOMEM;
     }
-    ice_buf_text(ctx, out, any ? "}" : "");
+    ice_buf_text(ctx, out, any ? "}" : entry->stat_maps & ice_stat_map_bit(cell) ? "{}" : "");
     return ICE_OK;
 }
 

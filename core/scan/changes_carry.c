@@ -96,7 +96,8 @@ static void locate(const ice_change_side *side, const ice_entry *file, int64_t p
 {
     if (position <= at->position)
         at->file++;
-    while (side->files[at->file].data_sequence != file->data_sequence || strcmp(side->files[at->file].path, file->path))
+    while (side->files[at->file].data_sequence != file->data_sequence ||
+           strcmp(side->files[at->file].path, file->path) != 0)
         at->file++;
 }
 

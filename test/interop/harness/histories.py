@@ -70,6 +70,8 @@ def by_java(spark, name, cell):
     table.repartition([])
     table.append(samples.repeating(columns, range(100, 112)).rows)
     if cell.version > 1:
+        # Java compares uuid bounds as signed numbers, and would then skip this delete for some files that it hits.
+        table.set_properties({"write.metadata.metrics.column.c_uuid": "counts"})
         keys = ["c_string", "c_date", "c_dec9", "c_tstz", "c_uuid"]
         table.delete_equal(keys, samples.repeating(columns, [5, 10]).rows, samples.repeating(columns, [125]).rows)
     if cell.has_v3_values:
