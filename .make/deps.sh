@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs what the named groups (build, test, lint, and make's other goals) need and this machine lacks. With apt it does so itself;
-# elsewhere it names the packages.
+# Installs what the named groups (build, test, lint, and make's other goals) need and this machine lacks. With apt it
+# does so itself; elsewhere it names the packages.
 set -eu
 
 # group, Debian's package, and what shows that it is there: a header, a file, a command, or a package of a language

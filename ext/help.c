@@ -38,8 +38,9 @@ static int plan_help(sqlite3_vtab *table, sqlite3_index_info *info)
 static int open_help(sqlite3_vtab *table, sqlite3_vtab_cursor **out)
 {
     (void)table;
-    *out = calloc(1, sizeof(help_cursor));
-    return *out ? SQLITE_OK : SQLITE_NOMEM;
+    help_cursor *cursor = calloc(1, sizeof *cursor);
+    *out = (sqlite3_vtab_cursor *)cursor;
+    return cursor ? SQLITE_OK : SQLITE_NOMEM;
 }
 
 static int close_help(sqlite3_vtab_cursor *cursor)

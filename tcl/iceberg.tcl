@@ -5,8 +5,8 @@ package require Tcl 8.6-
 package require sqlite3
 
 namespace eval iceberg {
-    namespace export call clock config create files guard load metadata open progress query quote schema snapshots stats \
-        warehouse with_warehouse
+    namespace export call clock config create files guard load metadata open progress query quote schema snapshots \
+        stats warehouse with_warehouse
     variable folder [file dirname [file normalize [info script]]]
 }
 
@@ -68,7 +68,8 @@ proc iceberg::Rows {.db .sql .parameters} {
 # Runs a script that uses `db` directly, and gives an -errorcode to an error that came from there.
 proc iceberg::guard {db script} {
     set sqlite_interrupt 9
-    if {[catch {uplevel 1 $script} result options] == 1 && [dict get $options -errorcode] eq "NONE" && [$db errorcode]} {
+    set failed [expr {[catch {uplevel 1 $script} result options] == 1}]
+    if {$failed && [dict get $options -errorcode] eq "NONE" && [$db errorcode]} {
         set kind [expr {[$db errorcode] == $sqlite_interrupt ? "CANCELLED" : "SQLITE"}]
         catch {set kind [$db onecolumn {SELECT coalesce(iceberg_error_code($result), $kind)}]}
         dict set options -errorcode [list ICEBERG $kind]

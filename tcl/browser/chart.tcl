@@ -26,8 +26,8 @@ proc chart::value_text {name value} {
 proc chart::bar {partition} {
     set json [expr {[dict exists $partition partition] ? [dict get $partition partition] : "{}"}]
     set values [::db eval {SELECT key, value FROM json_each($json) WHERE type != 'null'}]
-    list [join [lmap {name value} $values {value_text $name $value}] /] [dict get $partition total_data_file_size_in_bytes] \
-        [dict get $partition record_count] [dict get $partition file_count]
+    list [join [lmap {name value} $values {value_text $name $value}] /] \
+        {*}[lmap key {total_data_file_size_in_bytes record_count file_count} {dict get $partition $key}]
 }
 
 proc chart::show {partitions} {
@@ -41,7 +41,7 @@ proc chart::caption {text} {
 }
 
 proc chart::describe {name bytes rows files} {
-    return "$name:  [look::bytes $bytes], [look::count $rows] records, [look::count $files] [expr {$files == 1 ? "file" : "files"}]"
+    return "$name:  [look::bytes $bytes], [look::count $rows record], [look::count $files file]"
 }
 
 proc chart::total {index} {
@@ -79,7 +79,7 @@ proc chart::draw {} {
         return
     }
     set count [llength $bars]
-    set summary [describe "[look::count $count] [expr {$count == 1 ? "partition" : "partitions"}]" [total 1] [total 2] [total 3]]
+    set summary [describe [look::count $count partition] [total 1] [total 2] [total 3]]
     if {[llength $shown] < $count} {
         append summary "; the [llength $shown] largest are shown"
     }

@@ -42,8 +42,9 @@ proc look::card {} {
     list -background [colour card] -borderwidth 0 -highlightthickness 1 -highlightbackground [colour line]
 }
 
-proc look::count {number} {
-    regsub -all {\d(?=(\d{3})+$)} $number {&,}
+proc look::count {number {noun ""}} {
+    set digits [regsub -all {\d(?=(\d{3})+$)} $number {&,}]
+    string trim "$digits $noun[expr {$noun eq "" || $number == 1 ? "" : "s"}]"
 }
 
 proc look::bytes {number} {

@@ -89,7 +89,8 @@ proc browser::open_table {name args} {
         append table _ ;# an SQL keyword
     }
     declare
-    timeline::show [iceberg::snapshots ::db $table] [iceberg::metadata ::db refs $table] {browser::attempt browser::travel}
+    timeline::show [iceberg::snapshots ::db $table] [iceberg::metadata ::db refs $table] \
+        {browser::attempt browser::travel}
     query::suggest "SELECT * FROM $table LIMIT 100"
     query::run ::db
 }

@@ -80,15 +80,15 @@ proc query::serve_events {db} {
 proc query::show_progress {db report} {
     variable scanned 1
     dict with report {}
-    show_share $files $files_total "[look::count $files] of [look::count $files_total] files, [look::count $rows] rows so far"
+    show_share $files $files_total "[look::count $files] of [look::count $files_total file], [look::count $rows row]"
     serve_events $db
 }
 
 proc query::show_pruning {stats} {
     dict with stats {}
-    show_share $files_read $files_total "Read [look::count $files_read] of [look::count $files_total] files\
+    show_share $files_read $files_total "Read [look::count $files_read] of [look::count $files_total file]\
         ([expr {$files_total ? max(0, 100 * ($files_total - $files_read) / $files_total) : 0}]% pruned),\
-        $manifests_read of $manifests_total manifests, [look::bytes $bytes_read]"
+        $manifests_read of [look::count $manifests_total manifest], [look::bytes $bytes_read]"
 }
 
 # The query's column names and its first rows: one more than is shown, if it has that many.
@@ -133,6 +133,6 @@ proc query::run {db} {
         show_pruning [iceberg::stats $db]
     }
     show_rows $columns [lrange $rows 0 $most_rows-1]
-    set count [expr {[llength $rows] > $most_rows ? "The first [look::count $most_rows]" : [look::count [llength $rows]]}]
-    window::say "$count [expr {$count eq "1" ? "row" : "rows"}] in [look::count $elapsed] ms"
+    set count [look::count [expr {min([llength $rows], $most_rows)}] row]
+    window::say "[expr {[llength $rows] > $most_rows ? "The first " : ""}]$count in [look::count $elapsed] ms"
 }

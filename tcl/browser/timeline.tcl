@@ -63,7 +63,8 @@ proc timeline::draw_snapshot {x snapshot} {
     set what [expr {[dict exists $snapshot operation] ? [dict get $snapshot operation] : "snapshot"}]
     set colour [look::colour [expr {$what eq "append" ? "accent" : "warm"}]]
     if {$id eq $chosen} {
-        $canvas lower [$canvas create rectangle [expr {$x - 72}] 6 [expr {$x + 72}] 100 -fill [look::colour wash] -width 0]
+        set shade [$canvas create rectangle [expr {$x - 72}] 6 [expr {$x + 72}] 100 -fill [look::colour wash] -width 0]
+        $canvas lower $shade
     }
     $canvas create oval [expr {$x - 6}] 33 [expr {$x + 6}] 45 -outline $colour -width 2 \
         -fill [expr {$id eq $chosen ? $colour : [look::colour card]}]
@@ -71,9 +72,10 @@ proc timeline::draw_snapshot {x snapshot} {
         $canvas create text $x 19 -text [join [dict get $names $id] {, }] -font Title -fill [look::colour accent]
     }
     $canvas create text $x 58 -text $what -font Title -fill [look::colour ink]
-    $canvas create text $x 73 -text [string range [dict get $snapshot committed_at] 0 18] -font Small -fill [look::colour faint]
+    $canvas create text $x 73 -text [string range [dict get $snapshot committed_at] 0 18] -font Small \
+        -fill [look::colour faint]
     if {[dict exists $snapshot summary total-records]} {
-        $canvas create text $x 88 -text "[look::count [dict get $snapshot summary total-records]] records" -font Small \
+        $canvas create text $x 88 -text [look::count [dict get $snapshot summary total-records] record] -font Small \
             -fill [look::colour faint]
     }
 }

@@ -38,8 +38,8 @@ proc window::build {} {
     build_bar
     build_side
     ttk::frame .main
-    pack [title .main.t1 SNAPSHOTS] [timeline::build .main.timeline] [title .main.t2 PARTITIONS] [chart::build .main.chart] \
-        [title .main.t3 QUERY] -fill x
+    pack [title .main.t1 SNAPSHOTS] [timeline::build .main.timeline] \
+        [title .main.t2 PARTITIONS] [chart::build .main.chart] [title .main.t3 QUERY] -fill x
     pack [query::build .main.query {browser::attempt query::run ::db}] -fill both -expand 1
     ttk::label .status -padding {0 8 0 0}
     bind .status <Configure> {.status configure -wraplength %w}
@@ -86,6 +86,7 @@ proc window::show_schema {fields} {
         set above [string range $path 0 $dot-1]
         set parent [expr {[dict exists $items $above] ? [dict get $items $above] : ""}]
         dict set items $path [.side.schema insert $parent end -open 1 -values [list [regsub {<.*} $type {}]] \
-            -text [expr {$parent eq "" ? $path : [string range $path $dot+1 end]}] -tags [expr {$required ? "required" : ""}]]
+            -text [expr {$parent eq "" ? $path : [string range $path $dot+1 end]}] \
+            -tags [expr {$required ? "required" : ""}]]
     }
 }

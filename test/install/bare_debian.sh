@@ -35,7 +35,8 @@ install_packages sqlite3 tzdata
 inside 'mkdir /opt/ice; tar -xf /dist/*.tar.gz -C /opt/ice --strip-components=1'
 check_formats /opt/ice/lib/iceberg
 install_packages python3-venv
-inside 'python3 -m venv /venv; /venv/bin/pip install -q --no-index /dist/*.whl; /venv/bin/python /checks/python_check.py'
+inside 'python3 -m venv /venv; /venv/bin/pip install -q --no-index /dist/*.whl'
+inside '/venv/bin/python /checks/python_check.py'
 install_packages '/dist/*.deb'
 check_formats iceberg
 inside 'dpkg --purge sqlite-iceberg sqlite3'
