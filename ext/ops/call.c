@@ -74,6 +74,9 @@ static ice_rc read_arguments(ice_ctx *ctx, const ice_table_function *function, i
 
 static ice_rc check_target(ice_ctx *ctx, const ice_table_function *function, const ice_call *call)
 {
+    if (ice_handle_has_changes(call->target.handle))
+        return ice_fail(ctx, ICE_DENIED, "this transaction has written to it: COMMIT or ROLLBACK before %s",
+                        function->name);
     const ice_state *state = NULL;
     ice_rc rc = ice_table_load(ctx, call->table, &state);
     if (!rc && !function->changes_nothing && ice_target_is_historic(&call->target, state->meta))
