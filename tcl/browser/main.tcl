@@ -46,16 +46,16 @@ proc browser::connect {} {
 proc browser::open_location {} {
     variable location
     connect
-    try {
-        set folder [regsub {(/metadata/[^/]*)?/*$} $location {}]
-        open_table [file tail $folder] $location
-        window::show_tables [list [file tail $folder]] {}
-    } trap ICEBERG {message options} {
-        if {[catch list_catalog names] || ![llength $names]} {
-            return -options $options $message
-        }
+    if {![catch {iceberg::metadata ::db properties $location} message options]} {
+        set name [file tail [regsub {(/metadata/[^/]*)?/*$} $location {}]]
+        window::show_tables [list $name] {}
+        open_table $name $location
+    } elseif {![catch list_catalog names] && [llength $names]} {
         window::show_tables $names {browser::attempt browser::open_from_catalog}
         open_from_catalog [lindex $names 0]
+    } else {
+        set why [expr {$names eq "" ? "it has no tables" : $names}]
+        return -options $options "As a table: $message\nAs a catalog: $why"
     }
 }
 
