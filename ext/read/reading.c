@@ -84,7 +84,7 @@ static void stop(ice_reading *reading)
 {
     ice_order_free(reading->order);
     reading->order = NULL;
-    reading->from_index = false;
+    reading->from_index = reading->from_sweep = false;
     ice_scan_stop(reading->scan);
 }
 
@@ -134,14 +134,28 @@ static ice_rc build_index(ice_ctx *ctx, const ice_access *access, ice_reading *r
     return rc == ICE_NOMEM || rc == ICE_CANCELLED ? rc : ICE_OK;
 }
 
+static ice_rc try_sweep(ice_ctx *ctx, const ice_access *access, ice_reading *reading)
+{
+    ice_rc rc = ICE_OK;
+    for (uint32_t i = 0; i < access->constraint_count && !reading->sweep && !rc; i++) {
+        const ice_read_column *column = &reading->columns[access->constraints[i].column];
+        if (ice_constraint_is_probe(&access->constraints[i]) && ice_storage_of(&column->field->type) == ICE_I64)
+            rc = ice_sweep_new(ctx, reading->scan, (uint32_t)column->index, &reading->sweep);
+    }
+    return reading->sweep ? ice_sweep_start(ctx, reading->sweep, &reading->filter, &reading->from_sweep) : rc;
+}
+
 static ice_rc start_unordered(ice_ctx *ctx, const ice_access *access, ice_reading *reading)
 {
     ice_rc rc = ICE_OK;
-    if (!reading->index && !reading->is_unindexable && ice_index_is_due(reading->scan, reading->starts))
+    uint64_t scans = reading->starts - ice_sweep_answered(reading->sweep);
+    if (!reading->index && !reading->is_unindexable && ice_index_is_due(reading->scan, scans))
         rc = build_index(ctx, access, reading);
     if (!rc && reading->index)
         rc = ice_index_start(ctx, reading->index, &reading->filter, &reading->from_index);
-    return rc || reading->from_index ? rc : ice_scan_start(ctx, reading->scan, &reading->filter);
+    else if (!rc && reading->starts > 1)
+        rc = try_sweep(ctx, access, reading);
+    return rc || reading->from_index || reading->from_sweep ? rc : ice_scan_start(ctx, reading->scan, &reading->filter);
 }
 
 ice_rc ice_reading_start(ice_ctx *ctx, const ice_vtab *vtab, const ice_access *access, ice_reading *reading,
@@ -170,6 +184,8 @@ ice_rc ice_reading_next(ice_ctx *ctx, ice_reading *reading, const ice_batch **ou
 {
     if (reading->from_index)
         return ice_index_next(ctx, reading->index, out);
+    if (reading->from_sweep)
+        return ice_sweep_next(ctx, reading->sweep, out);
     ice_progress_scan_enter(ctx, reading->scan);
     ice_rc rc = reading->order ? ice_order_next(ctx, reading->order, out) : ice_scan_next(ctx, reading->scan, out);
     ice_progress_scan_leave(ctx);
@@ -183,7 +199,9 @@ void ice_readings_rest(ice_vtab *vtab)
         /* Only the last statement's are kept, and not one that holds a transaction's rows. */
         if (reading && reading->starts && !reading->view.overlay) {
             ice_index_free(reading->index);
+            ice_sweep_free(reading->sweep);
             ice_scan_rest(reading->scan);
+            reading->sweep = NULL;
             reading->index = NULL;
             reading->is_unindexable = false;
             reading->starts = 0;
@@ -200,6 +218,7 @@ void ice_reading_free(ice_reading *reading)
         return;
     ice_order_free(reading->order);
     ice_index_free(reading->index);
+    ice_sweep_free(reading->sweep);
     ice_scan_free(reading->scan);
     ice_free(reading->columns);
     ice_arena_free(&reading->filter_arena);

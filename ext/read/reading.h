@@ -7,6 +7,7 @@
 
 #include "arrange/index.h"
 #include "arrange/order.h"
+#include "arrange/sweep.h"
 #include "ext/read/access.h"
 
 /* A column of the virtual table, as the scan has it. */
@@ -24,8 +25,9 @@ typedef struct ice_reading {
     uint64_t starts;  /* since it last rested */
     ice_index *index; /* built once the probes have cost enough; may be NULL */
     bool is_unindexable;
-    bool from_index;  /* the rows of this start */
-    ice_order *order; /* supplies them if the access has an ordering */
+    ice_sweep *sweep;            /* from the second probe of an integer key until there is an index; may be NULL */
+    bool from_index, from_sweep; /* the rows of this start */
+    ice_order *order;            /* supplies them if the access has an ordering */
     ice_key_part key[ICE_MOST_ORDER_TERMS];
 
     ice_filter filter;
