@@ -14,7 +14,7 @@ enum { BATCH_ROWS = 128, LONGEST_NUMBER = 1 + sizeof(ice_u128) };
 
 /* Rough costs in nanoseconds, of which only the ratios matter. */
 #define COST_OF_A_START 2000.0
-#define COST_OF_A_FILE_JUDGED 15.0
+#define COST_OF_A_MANIFEST_SEARCHED 200.0
 #define COST_OF_A_FILE_OPENED 15000.0
 #define COST_OF_A_ROW_SEARCHED 1.5
 #define COST_OF_A_BYTE_READ 3.0
@@ -51,7 +51,7 @@ bool ice_index_is_due(const ice_scan *scan, uint64_t starts)
     uint32_t columns;
     ice_scan_columns(scan, &columns);
     ice_scan_stats so_far = ice_scan_statistics(scan);
-    double spent = (double)starts * (COST_OF_A_START + (double)so_far.files_total * COST_OF_A_FILE_JUDGED) +
+    double spent = (double)starts * (COST_OF_A_START + (double)so_far.manifests_total * COST_OF_A_MANIFEST_SEARCHED) +
                    (double)so_far.files_read * COST_OF_A_FILE_OPENED +
                    (double)so_far.rows_decoded * COST_OF_A_ROW_SEARCHED +
                    (double)so_far.bytes_read * COST_OF_A_BYTE_READ;

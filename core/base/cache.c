@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { FEWEST_BUCKETS = 64 };
+enum { FEWEST_BUCKETS = 64, REMEMBERED_OFFERS = 4096, FREE_SHARE = 16 };
 
 typedef struct item {
     struct item *chain;         /* the next in its bucket */
@@ -21,7 +21,8 @@ struct ice_cache {
     pthread_mutex_t lock;
     item **buckets;
     size_t bucket_count, count, bytes;
-    item ring; /* `older` is the newest item, `newer` the oldest */
+    uint16_t offered[REMEMBERED_OFFERS]; /* some bits of each hash, by some others */
+    item ring;                           /* `older` is the newest item, `newer` the oldest */
 };
 
 ice_cache *ice_cache_new(void)
@@ -131,6 +132,19 @@ void ice_cache_put(ice_ctx *ctx, ice_slice key, const void *object)
         evict_to(cache, limit);
     }
     pthread_mutex_unlock(&cache->lock);
+}
+
+void ice_cache_offer(ice_ctx *ctx, ice_slice key, const void *object)
+{
+    ice_cache *cache = ctx->env->cache;
+    uint64_t hash = ice_hash(key);
+    uint16_t *seen = &cache->offered[(hash >> 32) % REMEMBERED_OFFERS];
+    pthread_mutex_lock(&cache->lock);
+    bool wanted = *seen == (uint16_t)hash || cache->bytes < (size_t)ctx->env->settings.cache / FREE_SHARE;
+    *seen = (uint16_t)hash;
+    pthread_mutex_unlock(&cache->lock);
+    if (wanted)
+        ice_cache_put(ctx, key, object);
 }
 
 void ice_cache_trim(ice_ctx *ctx)

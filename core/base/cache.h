@@ -19,6 +19,10 @@ void *ice_cache_get(ice_ctx *ctx, ice_slice key);
 /* Takes a reference of its own. Keeps nothing when memory is short or the object would crowd out the rest. */
 void ice_cache_put(ice_ctx *ctx, ice_slice key, const void *object);
 
+/* The same for an object that may never be wanted again, such as a page. Once the cache has some size, it is kept only
+ * when it comes a second time, so that a long run of them neither evicts the rest nor touches fresh memory. */
+void ice_cache_offer(ice_ctx *ctx, ice_slice key, const void *object);
+
 /* Evicts until the `cache` setting holds. */
 void ice_cache_trim(ice_ctx *ctx);
 

@@ -1,12 +1,17 @@
 #include "scan/plan.h"
 
 #include "base/alloc.h"
+#include "base/env.h"
 #include "base/workers.h"
 #include "scan/deletes.h"
+#include "scan/file_index.h"
 #include "scan/prune.h"
 
 /* Manifests are read in waves that double, so that LIMIT 1 reads few and a long plan keeps every thread busy. */
 enum { FIRST_WAVE = 4, LARGEST_WAVE = 64, WAVE_BYTES = 16 << 20, BYTES_WORTH_A_THREAD = 128 << 10 };
+
+/* A plan that is started this often is being probed, and indexes the files of each manifest. */
+enum { PROBING_STARTS = 4 };
 
 typedef struct {
     const ice_manifest *manifest;
@@ -17,6 +22,7 @@ typedef struct {
 typedef struct {
     bool counted; /* in the statistics */
     bool indexed; /* a delete manifest that is in the index */
+    ice_file_index files;
 } manifest_marks;
 
 struct ice_plan {
@@ -27,6 +33,8 @@ struct ice_plan {
     ice_delete_index deletes;
     bool deletes_broken; /* the index was left half-made */
     ice_plan_stats stats;
+    uint64_t starts;
+    size_t indexed_bytes; /* of the lists that indexes hold */
 
     const ice_filter *filter;
     const ice_entry *only; /* may be NULL */
@@ -35,7 +43,13 @@ struct ice_plan {
     bool deletes_ready, pending_done;
     size_t next_manifest, wave_size;
     loaded *wave;
-    size_t wave_count, wave_capacity, wave_at, file_at;
+    size_t wave_count, wave_capacity, wave_at;
+
+    /* The files of the manifest in hand that are left to judge: all from `file_at` on, or those candidates. */
+    bool entered, by_candidates;
+    size_t file_at, file_count;
+    uint32_t *candidates;
+    size_t candidate_capacity;
 };
 
 /* An old manifest list has no counts, and then the snapshot's summary may. */
@@ -92,7 +106,8 @@ static void drop_wave(ice_plan *plan)
 {
     while (plan->wave_count)
         ice_release(plan->wave[--plan->wave_count].list);
-    plan->wave_at = plan->file_at = 0;
+    plan->wave_at = 0;
+    plan->entered = false;
 }
 
 ice_rc ice_plan_start(ice_ctx *ctx, ice_plan *plan, const ice_filter *filter)
@@ -100,7 +115,8 @@ ice_rc ice_plan_start(ice_ctx *ctx, ice_plan *plan, const ice_filter *filter)
     drop_wave(plan);
     if (plan->deletes_broken) {
         ice_delete_index_free(&plan->deletes);
-        memset(plan->marks, 0, plan->manifests->count * sizeof *plan->marks);
+        for (size_t i = 0; i < plan->manifests->count; i++)
+            plan->marks[i].indexed = false;
         plan->deletes_broken = false;
     }
     for (size_t t = 0; t < filter->count; t++) {
@@ -112,6 +128,7 @@ ice_rc ice_plan_start(ice_ctx *ctx, ice_plan *plan, const ice_filter *filter)
         plan->term_fields[t] = at;
     }
     bool empty = ice_filter_is_empty(filter);
+    plan->starts++;
     plan->filter = filter;
     plan->only = NULL;
     plan->deletes_ready = plan->pending_done = empty;
@@ -155,7 +172,9 @@ static ice_rc enlist(ice_ctx *ctx, ice_plan *plan, size_t index)
     if (rc)
         return rc;
     loaded *next = &plan->wave[plan->wave_count++];
-    *next = (loaded){ manifest, spec, NULL };
+    *next = (loaded){ manifest, spec, ice_retain(plan->marks[index].files.list) };
+    if (next->list)
+        return ICE_OK;
     return ice_file_list_cached(ctx, plan->view.state, manifest, fields_for(plan, manifest), &next->list);
 }
 
@@ -288,24 +307,68 @@ static bool may_match(ice_plan *plan, const ice_spec *spec, const ice_entry *fil
     return file->rows != 0 && is_wanted(plan, file);
 }
 
+/* The term to search an index with: one range and no nulls, a single value if there is one. An identity partition's
+ * value outranks the file's bounds, so its field will not do. */
+static const ice_term *searchable_term(const ice_plan *plan, const ice_spec *spec)
+{
+    const ice_term *best = NULL;
+    for (const ice_term *term = plan->filter->terms; term && term < plan->filter->terms + plan->filter->count; term++) {
+        bool fit = term->range_count == 1 && !term->nulls && (!best || term->points > best->points);
+        for (uint32_t i = 0; i < spec->field_count; i++)
+            fit &= spec->fields[i].source_id != term->field->id || spec->fields[i].transform.kind != ICE_IDENTITY;
+        best = fit ? term : best;
+    }
+    return best;
+}
+
+static ice_rc enter_manifest(ice_ctx *ctx, ice_plan *plan, const loaded *one)
+{
+    ice_file_index *index = &plan->marks[one->manifest - plan->manifests->manifests].files;
+    const ice_term *term = plan->starts >= PROBING_STARTS ? searchable_term(plan, one->spec) : NULL;
+    size_t field = term ? plan->term_fields[term - plan->filter->terms] : 0;
+    ice_rc rc = ICE_OK;
+    if (term && !index->list && plan->indexed_bytes < (size_t)ctx->env->settings.memory / 2) {
+        plan->indexed_bytes += one->list->shared.bytes;
+        rc = ice_file_index_build(ctx, one->list, field, ice_storage_of(&term->field->type), index);
+    }
+    plan->by_candidates = term && index->list && index->field == field;
+    if (!rc && plan->by_candidates)
+        rc = ICE_RESERVE(ctx, plan->candidates, plan->candidate_capacity, one->list->count + 1);
+    if (rc)
+        return rc;
+    plan->file_count =
+        plan->by_candidates ? ice_file_index_find(index, term->ranges, plan->candidates) : one->list->count;
+    plan->file_at = 0;
+    plan->entered = true;
+    return ICE_OK;
+}
+
+/* Leaves `*out` NULL if the filter rules the file out. */
+static ice_rc consider(ice_ctx *ctx, ice_plan *plan, const loaded *one, size_t number, ice_task **out)
+{
+    const ice_entry *file = &one->list->entries[number];
+    const ice_zone *zones = &one->list->zones[number * plan->fields.count];
+    if (file->content != ICE_DATA || file->rows < 0)
+        return ice_fail(ctx, ICE_CORRUPT, "%s: the entry for %s is not that of a data file with a row count",
+                        one->manifest->path, file->path);
+    if (!may_match(plan, one->spec, file, zones))
+        return ICE_OK;
+    ice_rc rc = make_task(ctx, plan, file, one->spec, one->list, zones, out);
+    if (!rc)
+        (*out)->ordinal = (uint64_t)(one->manifest - plan->manifests->manifests) << 32 | number;
+    return rc;
+}
+
 /* Leaves `*out` NULL once the wave is used up. */
 static ice_rc next_in_wave(ice_ctx *ctx, ice_plan *plan, ice_task **out)
 {
-    for (; plan->wave_at < plan->wave_count; plan->wave_at++, plan->file_at = 0) {
+    for (; plan->wave_at < plan->wave_count; plan->wave_at++, plan->entered = false) {
         const loaded *one = &plan->wave[plan->wave_at];
-        while (plan->file_at < one->list->count) {
-            const ice_entry *file = &one->list->entries[plan->file_at];
-            const ice_zone *zones = &one->list->zones[plan->file_at++ * plan->fields.count];
-            if (file->content != ICE_DATA || file->rows < 0)
-                return ice_fail(ctx, ICE_CORRUPT, "%s: the entry for %s is not that of a data file with a row count",
-                                one->manifest->path, file->path);
-            if (!may_match(plan, one->spec, file, zones))
-                continue;
-            ice_rc rc = make_task(ctx, plan, file, one->spec, one->list, zones, out);
-            if (!rc)
-                (*out)->ordinal = (uint64_t)(one->manifest - plan->manifests->manifests) << 32 | plan->file_at;
+        ice_rc rc = plan->entered ? ICE_OK : enter_manifest(ctx, plan, one);
+        for (; !rc && !*out && plan->file_at < plan->file_count; plan->file_at++)
+            rc = consider(ctx, plan, one, plan->by_candidates ? plan->candidates[plan->file_at] : plan->file_at, out);
+        if (rc || *out)
             return rc;
-        }
     }
     return ICE_OK;
 }
@@ -344,8 +407,11 @@ void ice_plan_rest(ice_plan *plan)
 {
     drop_wave(plan);
     ice_delete_index_unload(&plan->deletes);
-    for (size_t i = 0; i < plan->manifests->count; i++)
+    for (size_t i = 0; plan->marks && i < plan->manifests->count; i++) {
         plan->marks[i].counted = false;
+        ice_file_index_free(&plan->marks[i].files);
+    }
+    plan->starts = plan->indexed_bytes = 0;
     plan->stats.manifests_read = 0;
 }
 
@@ -353,7 +419,8 @@ void ice_plan_free(ice_plan *plan)
 {
     if (!plan)
         return;
-    drop_wave(plan);
+    ice_plan_rest(plan);
+    ice_free(plan->candidates);
     ice_free(plan->wave);
     ice_delete_index_free(&plan->deletes);
     ice_free(plan->matches);

@@ -116,6 +116,17 @@ TEST(the_cache_evicts_what_was_used_longest_ago)
     assert_true(is_cached(900));
 }
 
+TEST(an_offer_is_kept_when_it_comes_again)
+{
+    test_ctx->env->settings.cache = 200000;
+    ice_blob *blob = ice_blob_new(test_ctx, 20000);
+    require(blob);
+    for (int i = 0, keys[] = { 1, 2, 3, 3 }; i < 4; i++)
+        ice_cache_offer(test_ctx, ice_slice_of(&keys[i], sizeof *keys), blob);
+    ice_release(blob);
+    assert_true(is_cached(1) && !is_cached(2) && is_cached(3));
+}
+
 static ice_rc add_index(ice_ctx *ctx, void *sum, size_t index)
 {
     atomic_fetch_add((_Atomic size_t *)sum, index);
@@ -158,4 +169,5 @@ RUN_TESTS(CASE(a_long_prefix_never_hides_the_cause), CASE(sizes_that_overflow_ar
           CASE(a_failed_buffer_stays_failed), CASE(varints_round_trip_and_a_cut_one_fails),
           CASE(integers_parse_up_to_their_extremes), CASE(a_map_numbers_keys_in_order),
           CASE(properties_replace_remove_and_check_their_form), CASE(the_cache_evicts_what_was_used_longest_ago),
-          CASE(a_parallel_loop_visits_each_index_or_reports_the_failure), CASE(an_interrupted_wait_stops_the_job))
+          CASE(an_offer_is_kept_when_it_comes_again), CASE(a_parallel_loop_visits_each_index_or_reports_the_failure),
+          CASE(an_interrupted_wait_stops_the_job))

@@ -138,7 +138,10 @@ void *ice_pq_object_finish(ice_ctx *ctx, ice_pq_input *input, ice_pq_key key, vo
     }
     ice_pq_object *made = object;
     made->shared.bytes += made->arena.bytes + ARENA_OVERHEAD;
-    if (is_cached(input, key))
+    /* A page is quickly read again from a local file. */
+    if (key.kind >= ICE_PQ_KEY_COPY && input->cache_pages && !ice_file_is_remote(input->file))
+        ice_cache_offer(ctx, spell_key(input, key), object);
+    else if (is_cached(input, key))
         ice_cache_put(ctx, spell_key(input, key), object);
     return object;
 }
