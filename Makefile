@@ -84,6 +84,7 @@ $(BUILD)/iceberg.so: $(EXT_OBJECTS) $(BUILD)/libcore.a .make/exports.map
 		$(call rpath,system) -Wl,--version-script=.make/exports.map $(filter-out %.map,$^) $(LIBS) -o $@
 
 demo: all
+	@rm -rf build/demo
 	@sqlite3 -init /dev/null -cmd '.load $(BUILD)/iceberg' <docs/demo.sql
 
 clean:

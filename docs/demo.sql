@@ -18,3 +18,12 @@ SELECT partition, file_format, record_count, file_size_in_bytes FROM trips$files
 -- Time travel, to a tag and to a branch.
 SELECT (SELECT count(*) FROM trips('audit')) AS at_tag, (SELECT count(*) FROM trips('staging')) AS on_branch,
        (SELECT count(*) FROM trips) AS now;
+
+-- A table of our own, which Spark can read in turn: create it, fill it, correct it, and look back.
+CREATE VIRTUAL TABLE fares USING iceberg('build/demo/fares',
+    trip_id long NOT NULL, pickup_at timestamp, zone string, fare decimal(9, 2), PARTITIONED BY (month(pickup_at)));
+INSERT INTO fares SELECT trip_id, pickup_at, zone, fare FROM trips;
+SELECT iceberg_alter('fares', 'CREATE TAG loaded') IS NOT NULL AS tagged;
+UPDATE fares SET fare = 50 WHERE fare > 50;
+SELECT (SELECT max(fare) FROM fares('loaded')) AS before, (SELECT max(fare) FROM fares) AS after;
+SELECT operation, summary ->> 'added-records' AS added FROM fares$snapshots;
