@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "base/env.h"
 #include "scan/gather.h"
-#include "write/rows.h"
 
 enum {
     RISES_BEFORE_A_RUN = 8,
@@ -24,7 +23,8 @@ struct ice_sweep {
     ice_scan *scan;
     const ice_scan_column *columns;
     uint32_t column_count, key;
-    bool given_up;
+    const bool *asked;
+    bool given_up, is_fetching;
     uint64_t probes, answered;
 
     ice_filter steady; /* the terms that have been the same in every probe, which a run is read with */
@@ -37,23 +37,26 @@ struct ice_sweep {
     bool has_run;
     int64_t low, high;
     uint64_t span;
-    double credit; /* what its probes have saved, less what it cost */
+    double credit;     /* what its probes have saved, less what it cost */
+    ice_gather gather; /* empty between runs, and kept for its memory */
     ice_piece rows;
     entry *entries; /* by key, and then in the order of the scan */
     ice_arena run_arena;
 
     const ice_filter *filter; /* of the probe in hand, whose key is `last_key` */
-    uint32_t at;
+    uint32_t at, batch_at;    /* the next entry, and the first of the output */
+    uint32_t picks[BATCH_ROWS];
     ice_piece output;
 };
 
-ice_rc ice_sweep_new(ice_ctx *ctx, ice_scan *scan, uint32_t key, ice_sweep **out)
+ice_rc ice_sweep_new(ice_ctx *ctx, ice_scan *scan, uint32_t key, const bool *asked, ice_sweep **out)
 {
     ice_sweep *s = *out = ice_calloc(ctx, 1, sizeof *s);
     if (!s)
         return ICE_NOMEM;
     s->scan = scan;
     s->key = key;
+    s->asked = asked;
     s->columns = ice_scan_columns(scan, &s->column_count);
     return ICE_OK;
 }
@@ -128,45 +131,75 @@ static ice_rc list_entries(ice_ctx *ctx, ice_sweep *s)
     return ICE_OK;
 }
 
-/* ICE_LIMIT if the rows are too many to hold. */
-static ice_rc gather_run(ice_ctx *ctx, ice_sweep *s, const ice_filter *filter)
+static bool is_needed(const ice_sweep *s, uint32_t column)
 {
-    ice_gather gather = { 0 };
+    return s->asked[column] || s->columns[column].filtered;
+}
+
+/* ICE_LIMIT if the rows are too many to hold. A fetch needs rows that have fitted before, and is never refused. */
+static ice_rc gather_rows(ice_ctx *ctx, ice_sweep *s)
+{
+    ice_gather *gather = &s->gather;
+    ice_vector *columns = ice_arena_calloc(ctx, &s->run_arena, s->column_count, sizeof *columns);
     const ice_batch *batch = NULL;
-    ice_scan_want_all(s->scan);
-    ice_rc rc = ice_scan_start(ctx, s->scan, filter);
+    ice_rc rc = columns ? ICE_OK : ICE_NOMEM;
     while (!rc && !(rc = ice_scan_next(ctx, s->scan, &batch)) && batch) {
-        rc = ice_gather_add(ctx, &gather, batch, s->column_count, NULL, batch->count);
-        if (!rc && (gather.count > MOST_RUN_ROWS || ice_gather_bytes(&gather) > (size_t)ctx->env->settings.memory / 4))
+        ice_batch needed = *batch;
+        needed.columns = columns;
+        for (uint32_t i = 0; i < s->column_count; i++)
+            if (is_needed(s, i))
+                columns[i] = batch->columns[i];
+        rc = ice_gather_add(ctx, gather, &needed, s->column_count, NULL, batch->count);
+        bool full = gather->count > MOST_RUN_ROWS || ice_gather_bytes(gather) > (size_t)ctx->env->settings.memory / 4;
+        if (!rc && full && !s->is_fetching)
             rc = ice_fail(ctx, ICE_LIMIT, "too many rows in a run of keys");
     }
-    ice_scan_stop(s->scan);
-    if (!rc && gather.count && !(rc = ice_gather_finish(ctx, &gather, &s->rows)))
-        rc = list_entries(ctx, s);
-    ice_gather_free(&gather);
     return rc;
 }
 
-/* Reads the run that starts at the probe in hand, and lets the next be longer if this one is short. */
-static ice_rc read_run(ice_ctx *ctx, ice_sweep *s)
+static ice_rc gather_run(ice_ctx *ctx, ice_sweep *s, const ice_filter *filter)
+{
+    for (uint32_t i = 0; i < s->column_count; i++)
+        ice_scan_want(s->scan, i, is_needed(s, i));
+    ice_rc rc = ice_scan_start(ctx, s->scan, filter);
+    if (!rc)
+        rc = gather_rows(ctx, s);
+    ice_scan_stop(s->scan);
+    ice_scan_want_all(s->scan);
+    if (!rc && s->gather.count && !(rc = ice_gather_finish(ctx, &s->gather, &s->rows)))
+        rc = list_entries(ctx, s);
+    if (rc)
+        ice_gather_free(&s->gather);
+    return rc;
+}
+
+/* Reads the keys from that of the probe in hand to `span` above it. */
+static ice_rc read_run(ice_ctx *ctx, ice_sweep *s, uint64_t span)
 {
     ice_piece_reset(&s->rows);
     ice_arena_reset(&s->run_arena);
     s->at = 0;
     s->low = s->last_key;
-    if (__builtin_add_overflow(s->low, s->span, &s->high))
+    if (__builtin_add_overflow(s->low, span, &s->high))
         s->high = INT64_MAX;
     ice_range keys = { { .i = s->low }, { .i = s->high }, false, false };
     ice_filter filter = { 0 };
-    uint64_t decoded = ice_scan_statistics(s->scan).rows_decoded;
     ice_rc rc = ice_filter_and(ctx, &s->run_arena, &filter, s->columns[s->key].field, &keys, 1, false);
     if (!rc)
         rc = copy_terms(ctx, s, &s->steady, &s->run_arena, &filter);
     if (!rc)
         rc = gather_run(ctx, s, &filter);
     s->has_run = !rc;
-    s->credit = -(double)(ice_scan_statistics(s->scan).rows_decoded - decoded) -
-                (double)s->rows.batch.count * ROWS_PER_ROW_KEPT;
+    return rc;
+}
+
+/* Lets the run after this one be longer if this one is short. */
+static ice_rc read_next_run(ice_ctx *ctx, ice_sweep *s)
+{
+    uint64_t decoded = ice_scan_statistics(s->scan).rows_decoded;
+    ice_rc rc = read_run(ctx, s, s->span);
+    decoded = ice_scan_statistics(s->scan).rows_decoded - decoded;
+    s->credit = -(double)decoded - (double)s->rows.batch.count * ROWS_PER_ROW_KEPT;
     if (s->rows.batch.count < AMPLE_RUN_ROWS && s->span < UINT64_MAX / 2)
         s->span *= 2;
     return rc;
@@ -182,7 +215,7 @@ static ice_rc advance(ice_ctx *ctx, ice_sweep *s)
         s->span = (uint64_t)s->last_key - (uint64_t)s->first_key;
     }
     s->given_up |= s->has_run && s->credit < 0;
-    ice_rc rc = s->given_up ? ICE_OK : read_run(ctx, s);
+    ice_rc rc = s->given_up ? ICE_OK : read_next_run(ctx, s);
     s->given_up |= rc != ICE_OK;
     /* A run reads files that no probe may need. Scans can still answer. */
     return rc == ICE_NOMEM || rc == ICE_CANCELLED ? rc : ICE_OK;
@@ -266,33 +299,67 @@ static bool has_more(const ice_sweep *s)
     return s->at < s->rows.batch.count && s->entries[s->at].key == s->last_key;
 }
 
-ice_rc ice_sweep_next(ice_ctx *ctx, ice_sweep *s, const ice_batch **out)
+static ice_rc make_output(ice_ctx *ctx, ice_sweep *s, const uint32_t *rows, uint32_t count)
 {
-    uint32_t rows[BATCH_ROWS], count = 0;
-    *out = NULL;
-    while (!count && has_more(s)) {
-        while (count < BATCH_ROWS && has_more(s))
-            rows[count++] = s->entries[s->at++].row;
-        for (size_t i = 0; i < s->filter->count; i++)
-            count = narrow(s, &s->filter->terms[i], rows, count);
-    }
-    if (!count)
-        return ICE_OK;
     ice_piece_reset(&s->output);
     ice_arena *arena = &s->output.arena;
-    const ice_task **tasks = ice_arena_alloc(ctx, arena, count, sizeof *tasks);
+    const ice_batch *run = &s->rows.batch;
+    const ice_task **tasks = run->tasks ? ice_arena_alloc(ctx, arena, count, sizeof *tasks) : NULL;
     int64_t *positions = ice_arena_alloc(ctx, arena, count, sizeof *positions);
-    if (!tasks || !positions)
+    ice_vector *columns = ice_arena_alloc(ctx, arena, s->column_count, sizeof *columns);
+    if ((run->tasks && !tasks) || !positions || !columns)
         return ICE_NOMEM;
     for (uint32_t i = 0; i < count; i++) {
-        tasks[i] = ice_batch_task(&s->rows.batch, rows[i]);
-        positions[i] = ice_batch_position(&s->rows.batch, rows[i]);
+        positions[i] = ice_batch_position(run, rows[i]);
+        if (tasks)
+            tasks[i] = run->tasks[rows[i]];
     }
-    s->output.batch = (ice_batch){ .count = count, .tasks = tasks, .positions = positions };
-    ice_rc rc =
-        ice_columns_take(ctx, arena, s->rows.batch.columns, s->column_count, rows, count, &s->output.batch.columns);
-    *out = rc ? NULL : &s->output.batch;
+    s->output.batch = (ice_batch){ count, columns, run->task, tasks, .positions = positions };
+    ice_rc rc = ICE_OK;
+    for (uint32_t i = 0; i < s->column_count && !rc; i++) {
+        const ice_vector *all = &run->columns[i];
+        columns[i] = *all;
+        if (!all->type)
+            continue;
+        if (all->nulls || all->codes || all->constant || ice_storage_of(all->type) == ICE_NESTED) {
+            rc = ice_vector_take(ctx, arena, all, rows, count, &columns[i]);
+        } else { /* the run's values serve as a dictionary, so that none is copied */
+            columns[i].count = count;
+            columns[i].codes = rows;
+            columns[i].entries = all->count;
+        }
+    }
     return rc;
+}
+
+ice_rc ice_sweep_next(ice_ctx *ctx, ice_sweep *s, const ice_batch **out)
+{
+    uint32_t count = 0;
+    s->batch_at = s->at;
+    while (!count && has_more(s)) {
+        while (count < BATCH_ROWS && has_more(s))
+            s->picks[count++] = s->entries[s->at++].row;
+        for (size_t i = 0; i < s->filter->count; i++)
+            count = narrow(s, &s->filter->terms[i], s->picks, count);
+    }
+    ice_rc rc = count ? make_output(ctx, s, s->picks, count) : ICE_OK;
+    *out = count && !rc ? &s->output.batch : NULL;
+    return rc;
+}
+
+/* A scan gives the rows of one key in the same order whatever other keys it reads. */
+ice_rc ice_sweep_fetch(ice_ctx *ctx, ice_sweep *s)
+{
+    uint32_t passed = s->batch_at - seek(s, s->last_key), count = s->output.batch.count;
+    const ice_batch *again = NULL;
+    s->is_fetching = true;
+    ice_rc rc = read_run(ctx, s, 0);
+    s->is_fetching = false;
+    s->credit = 0;
+    s->at = ICE_MIN(passed, s->rows.batch.count);
+    if (!rc)
+        rc = ice_sweep_next(ctx, s, &again);
+    return rc || (again && again->count == count) ? rc : ice_fail(ctx, ICE_CORRUPT, "a file changed while it was read");
 }
 
 uint64_t ice_sweep_answered(const ice_sweep *sweep)
@@ -304,6 +371,7 @@ void ice_sweep_free(ice_sweep *s)
 {
     if (!s)
         return;
+    ice_gather_free(&s->gather);
     ice_arena_free(&s->output.arena);
     ice_arena_free(&s->rows.arena);
     ice_arena_free(&s->run_arena);

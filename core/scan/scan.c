@@ -287,6 +287,11 @@ void ice_scan_want_all(ice_scan *scan)
         scan->query.wanted[i] = true;
 }
 
+void ice_scan_want(ice_scan *scan, uint32_t column, bool wanted)
+{
+    scan->query.wanted[column] = wanted;
+}
+
 const ice_scan_column *ice_scan_columns(const ice_scan *scan, uint32_t *count)
 {
     *count = scan->query.column_count;

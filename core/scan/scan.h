@@ -77,6 +77,9 @@ ICE_CHECKED ice_rc ice_scan_fetch(ice_ctx *ctx, ice_scan *scan, uint32_t column)
 /* Makes every column come with every batch, from the next start on. */
 void ice_scan_want_all(ice_scan *scan);
 
+/* While the scan is stopped: lets batches lack a column, lazy or not, or has them bring it again. */
+void ice_scan_want(ice_scan *scan, uint32_t column, bool wanted);
+
 /* What the scan was made with. */
 const ice_scan_column *ice_scan_columns(const ice_scan *scan, uint32_t *count);
 

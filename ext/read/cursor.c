@@ -88,16 +88,21 @@ int ice_cursor_close(sqlite3_vtab_cursor *base)
     return SQLITE_OK;
 }
 
+static void forget_batch(cursor *c)
+{
+    c->rowid_file = NULL;
+    for (size_t i = 0; i < c->column_count; i++)
+        c->shortcuts[i].kind = UNPREPARED;
+}
+
 static int next_batch(cursor *c)
 {
     ice_rc rc = c->changes ? ice_change_reading_next(&c->ctx, c->changes, &c->batch)
                            : ice_reading_next(&c->ctx, c->reading, &c->batch);
     c->row = 0;
     c->count = c->batch ? c->batch->count : 0;
-    c->rowid_file = NULL;
     if (c->batch)
-        for (size_t i = 0; i < c->column_count; i++)
-            c->shortcuts[i].kind = UNPREPARED;
+        forget_batch(c);
     else
         note_statistics(c);
     return rc ? ice_vtab_report(c->vtab, &c->ctx, rc) : SQLITE_OK;
@@ -212,13 +217,22 @@ static shortcut find_shortcut(const ice_vector *vector, ice_form form)
     return found;
 }
 
+static ice_rc fetch_column(cursor *c, uint32_t index)
+{
+    if (!c->reading->from_sweep)
+        return ice_scan_fetch(&c->ctx, c->reading->scan, index);
+    forget_batch(c);
+    return ice_sweep_fetch(&c->ctx, c->reading->sweep);
+}
+
 static ice_rc stored_column(cursor *c, sqlite3_context *result, int number)
 {
     const ice_read_column *column = &c->reading->columns[number];
-    const ice_vector *vector = &c->batch->columns[column->index];
-    ice_rc rc = vector->type ? ICE_OK : ice_scan_fetch(&c->ctx, c->reading->scan, (uint32_t)column->index);
+    c->reading->asked[column->index] = true;
+    ice_rc rc = c->batch->columns[column->index].type ? ICE_OK : fetch_column(c, (uint32_t)column->index);
     if (rc)
         return rc;
+    const ice_vector *vector = &c->batch->columns[column->index];
     ice_form form = vector->type->id == ICE_STRING ? ICE_AS_STRING : column->form; /* an index has JSON ready */
     if (c->shortcuts[number].kind == UNPREPARED)
         c->shortcuts[number] = find_shortcut(vector, form);

@@ -35,7 +35,8 @@ static ice_rc make_scan(ice_ctx *ctx, const ice_vtab *vtab, const ice_access *ac
     uint32_t total = vtab->declared.field_count + ICE_HIDDEN_COUNT, count = 0;
     ice_scan_column *columns = ice_calloc(ctx, total, sizeof *columns);
     reading->columns = ice_calloc(ctx, total, sizeof *reading->columns);
-    ice_rc rc = columns && reading->columns ? ICE_OK : ICE_NOMEM;
+    reading->asked = ice_calloc(ctx, total, sizeof *reading->asked);
+    ice_rc rc = columns && reading->columns && reading->asked ? ICE_OK : ICE_NOMEM;
     for (uint32_t i = 0; i < total && !rc; i++) {
         const ice_field *field = field_of(vtab, &reading->view, i);
         ice_scan_column column = describe_column(access, i, field);
@@ -140,7 +141,7 @@ static ice_rc try_sweep(ice_ctx *ctx, const ice_access *access, ice_reading *rea
     for (uint32_t i = 0; i < access->constraint_count && !reading->sweep && !rc; i++) {
         const ice_read_column *column = &reading->columns[access->constraints[i].column];
         if (ice_constraint_is_probe(&access->constraints[i]) && ice_storage_of(&column->field->type) == ICE_I64)
-            rc = ice_sweep_new(ctx, reading->scan, (uint32_t)column->index, &reading->sweep);
+            rc = ice_sweep_new(ctx, reading->scan, (uint32_t)column->index, reading->asked, &reading->sweep);
     }
     return reading->sweep ? ice_sweep_start(ctx, reading->sweep, &reading->filter, &reading->from_sweep) : rc;
 }
@@ -220,6 +221,7 @@ void ice_reading_free(ice_reading *reading)
     ice_index_free(reading->index);
     ice_sweep_free(reading->sweep);
     ice_scan_free(reading->scan);
+    ice_free(reading->asked);
     ice_free(reading->columns);
     ice_arena_free(&reading->filter_arena);
     ice_positions_free(&reading->rowid_position);

@@ -21,6 +21,7 @@ typedef struct ice_reading {
     ice_view view;
     ice_scan *scan;
     ice_read_column *columns; /* by the virtual table's, hidden ones included */
+    bool *asked;              /* by the scan's columns: whether SQLite has wanted a value of it */
 
     uint64_t starts;  /* since it last rested */
     ice_index *index; /* built once the probes have cost enough; may be NULL */
