@@ -1,0 +1,75 @@
+#include "test/fault/scenario.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#define SAVED "saved"
+
+bool scenario_is_chosen(const scenario *self, int count, char **names)
+{
+    for (int i = 0; i < count; i++)
+        if (!strcmp(names[i], self->name))
+            return true;
+    return !count;
+}
+
+char *describe_table(void)
+{
+    static const char probe[] =
+        "CREATE VIRTUAL TABLE t USING iceberg('" WORK "/db/t');"
+        "SELECT * FROM t ORDER BY 1, 2;"
+        "SELECT * FROM iceberg_schema('t');"
+        "SELECT name FROM iceberg_refs('t') ORDER BY 1;"
+        "SELECT key FROM iceberg_properties('t') ORDER BY 1;"
+        "SELECT (SELECT count(*) FROM t$snapshots), (SELECT count(*) FROM t$files),"
+        "       (SELECT count(*) FROM iceberg_metadata_log('t'));";
+    text description = { 0 };
+    sqlite3 *db = rig_open(true);
+    if (run_script(db, probe, &description) != SQLITE_OK)
+        text_add(&description, "%s\n", sqlite3_errmsg(db));
+    sqlite3_close(db);
+    return description.bytes;
+}
+
+sqlite3 *scenario_begin(const scenario *self, const outcome *wanted)
+{
+    char *listing = tree_listing(WORK);
+    if (self->build && strcmp(listing, wanted->old_listing) != 0)
+        tree_copy(SAVED, WORK);
+    free(listing);
+    sqlite3 *db = rig_open(true);
+    must_run(db, self->open);
+    return db;
+}
+
+outcome scenario_rehearse(const scenario *self)
+{
+    outcome seen = { 0 };
+    tree_remove(WORK);
+    mkdir(WORK, S_IRWXU);
+    sqlite3 *db = rig_open(true);
+    must_run(db, self->build);
+    sqlite3_close(db);
+    tree_copy(WORK, SAVED);
+    seen.old_listing = tree_listing(WORK);
+    seen.old_table = describe_table();
+
+    text rows = { 0 };
+    db = scenario_begin(self, &seen);
+    if (run_script(db, self->action, &rows) != SQLITE_OK)
+        give_up("%s: %s", self->name, sqlite3_errmsg(db));
+    sqlite3_close(db);
+    seen.rows = rows.bytes;
+    seen.new_table = describe_table();
+    if (self->build ? !strcmp(seen.old_table, seen.new_table) : !rows.length)
+        give_up("%s does nothing", self->name);
+    return seen;
+}
+
+void outcome_free(outcome *self)
+{
+    free(self->rows);
+    free(self->old_listing);
+    free(self->old_table);
+    free(self->new_table);
+}

@@ -1,0 +1,40 @@
+/* fault/scenario.h: the work that is broken into, and what it does when it is left alone. */
+#ifndef TEST_FAULT_SCENARIO_H
+#define TEST_FAULT_SCENARIO_H
+
+#include "test/fault/rig.h"
+
+/* All that a scenario may change lies in this folder, and its table at WORK/db/t. */
+#define WORK "work"
+
+typedef struct {
+    const char *name;
+    const char *build;  /* makes the table, once; NULL when the action only reads fixtures */
+    const char *open;   /* on each new connection, before any fault */
+    const char *action; /* commits at most once, and gives the same rows each time */
+} scenario;
+
+extern const scenario scenarios[];
+extern const size_t scenario_count;
+
+typedef struct {
+    char *rows;
+    char *old_listing;
+    char *old_table, *new_table; /* as from describe_table */
+} outcome;
+
+/* Whether the scenario is among the names, or there are none. */
+bool scenario_is_chosen(const scenario *self, int count, char **names);
+
+/* Builds the table and runs the action once. */
+outcome scenario_rehearse(const scenario *self);
+void outcome_free(outcome *self);
+
+/* Puts the files back as they were before the action, and connects. */
+sqlite3 *scenario_begin(const scenario *self, const outcome *wanted);
+
+/* What a new connection sees: rows, columns, refs, properties, counts of snapshots and files, and iceberg_check's
+ * findings; or the error. The caller frees it. */
+char *describe_table(void);
+
+#endif

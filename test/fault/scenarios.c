@@ -1,0 +1,71 @@
+/* fault/scenarios.c: one scenario for each kind of work. Tables are tiny, since each is run thousands of times. */
+#include "test/fault/scenario.h"
+
+#define FIXTURE(name) "CREATE VIRTUAL TABLE t USING iceberg('fixtures/" name "');"
+#define OPEN "CREATE VIRTUAL TABLE t USING iceberg('" WORK "/db/t');"
+#define CREATE(more)                                                                                                   \
+    "CREATE VIRTUAL TABLE t USING iceberg('" WORK "/db/t', id long NOT NULL, city string, price decimal(9,2),"         \
+    " home struct<zip int, tags list<string>>, stock map<string, double>, PRIMARY KEY (id)" more ");"
+#define ROWS(a, b, c)                                                                                                  \
+    " INTO t (id, city, price, home, stock) VALUES (" #a ", 'Oslo', 1.5, '{\"zip\":1,\"tags\":[\"x\",null]}', NULL),"  \
+    " (" #b ", 'Oslo', NULL, NULL, '{\"k\":0.5}'), (" #c ", NULL, 3, '{}', '{}');"
+#define FILLED(more) CREATE(more) "INSERT" ROWS(1, 2, 3) "INSERT" ROWS(4, 5, 6)
+#define BY_CITY ", PARTITIONED BY (city)"
+#define V3 ", 'format-version'='3'"
+#define COPY_ON_WRITE ", 'write.delete.mode'='copy-on-write', 'write.update.mode'='copy-on-write'"
+#define FORMAT(name) ", 'write.format.default'='" name "'"
+#define TAGGED FILLED("") "SELECT iceberg_alter('t', 'CREATE TAG audit');"
+
+/* What a function reports differs from run to run. */
+#define CALL(function) "SELECT " function " IS NOT NULL;"
+
+const scenario scenarios[] = {
+    { "open", NULL, NULL, FIXTURE("transforms") "SELECT * FROM t; ALTER TABLE t RENAME TO u; DROP TABLE u;" },
+    { "parquet", NULL, FIXTURE("all_types"), "SELECT * FROM t;" },
+    { "avro", NULL, FIXTURE("avro_types"), "SELECT * FROM t;" },
+    { "orc", NULL, FIXTURE("orc_types"), "SELECT * FROM t;" },
+    { "evolved", NULL, FIXTURE("evolved"), "SELECT *, _partition, _pos, rowid FROM t;" },
+    { "name-mapping", NULL, FIXTURE("name_mapped"), "SELECT * FROM t;" },
+    { "position-deletes", NULL, FIXTURE("mixed_formats"), "SELECT * FROM t; SELECT count(*) FROM t;" },
+    { "equality-deletes", NULL, FIXTURE("equality_deletes"), "SELECT * FROM t;" },
+    { "v3", NULL, FIXTURE("v3_features"), "SELECT *, _row_id FROM t;" },
+    { "filter", NULL, FIXTURE("pushdown_parquet"),
+      "SELECT id FROM t WHERE id > 1900 AND c_long IN (1, 7, 40) AND c_string LIKE 'a%';"
+      "SELECT c_string FROM t WHERE id BETWEEN 1500 AND 1503 AND c_ts IS NOT '2024-01-01';" },
+    { "join", NULL, FIXTURE("position_deletes"), "SELECT count(*), sum(b.id) FROM t a JOIN t b ON b.id = a.id + 1;" },
+    { "order", NULL, FIXTURE("trips"), "SELECT pickup_at FROM t ORDER BY pickup_at DESC LIMIT 3;" },
+    { "group", NULL, FIXTURE("equality_deletes"),
+      "SELECT colour, count(*), max(size) FROM t GROUP BY colour; SELECT DISTINCT size FROM t;"
+      "SELECT min(id) FROM t;" },
+    { "versions", NULL, FIXTURE("trips"),
+      "SELECT count(*) FROM t('audit'); SELECT _change_type, count(*) FROM t('audit', 'main') GROUP BY 1;" },
+    { "reports", NULL, FIXTURE("transforms"),
+      "SELECT * FROM t$snapshots; SELECT * FROM t$files; SELECT * FROM iceberg_history('t');"
+      "SELECT * FROM iceberg_manifests('t'); SELECT * FROM iceberg_partitions('t'); SELECT * FROM iceberg_refs('t');"
+      "SELECT * FROM iceberg_entries('t'); SELECT * FROM iceberg_all_files('t'); SELECT * FROM iceberg_schema('t');"
+      "SELECT * FROM iceberg_metadata_log('t'); SELECT * FROM iceberg_properties('fixtures/transforms');" },
+
+    { "create", "", NULL, CREATE(", PARTITIONED BY (bucket(4, id)), ORDERED BY (city DESC), 'owner'='me'") },
+    { "insert", CREATE(BY_CITY), OPEN, "INSERT" ROWS(1, 2, 3) },
+    { "insert-avro", CREATE(FORMAT("avro") ", 'format-version'='1'"), OPEN, "INSERT" ROWS(1, 2, 3) },
+    { "insert-orc", CREATE(FORMAT("orc")), OPEN, "INSERT" ROWS(1, 2, 3) },
+    { "insert-sorted", CREATE(", ORDERED BY (city, id DESC)"), OPEN "SELECT iceberg_config('memory', '64KB');",
+      "WITH RECURSIVE c(n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM c WHERE n < 60)"
+      " INSERT INTO t (id, city) SELECT n, printf('%d%2000s', n % 7, '') FROM c;" },
+    { "insert-variant", CREATE(", extra variant" V3), OPEN,
+      "INSERT INTO t (id, extra) VALUES (1, '{\"a\":[1,2.5,\"x\"],\"b\":null}');" },
+    { "upsert", FILLED(""), OPEN, "INSERT OR REPLACE" ROWS(1, 5, 7) },
+    { "delete", FILLED(BY_CITY), OPEN, "DELETE FROM t WHERE id IN (1, 3);" },
+    { "update-vectors", FILLED(V3) "DELETE FROM t WHERE id = 1;", OPEN, "UPDATE t SET price = 9 WHERE id = 2;" },
+    { "update-copy", FILLED(COPY_ON_WRITE), OPEN, "UPDATE t SET city = 'Rome' WHERE id = 2;" },
+    { "transaction", FILLED(""), OPEN,
+      "BEGIN; INSERT" ROWS(7, 8, 9) "SAVEPOINT s; DELETE FROM t WHERE id > 5; SELECT id FROM t; ROLLBACK TO s;"
+                                    "UPDATE t SET price = id WHERE id IN (1, 8); SELECT id, price FROM t; COMMIT;" },
+    { "add-column", FILLED(""), OPEN, CALL("iceberg_alter('t', 'ADD COLUMN home.more struct<a: int>')") },
+    { "rename-column", FILLED(BY_CITY), OPEN, CALL("iceberg_alter('t', 'RENAME COLUMN city TO town')") },
+    { "partition", FILLED(""), OPEN, CALL("iceberg_alter('t', 'ADD PARTITION FIELD truncate(2, city)')") },
+    { "tag", FILLED(""), OPEN, CALL("iceberg_alter('t', 'CREATE TAG audit')") },
+    { "rollback", TAGGED "DELETE FROM t;", OPEN, CALL("iceberg_rollback('t', 'audit')") },
+};
+
+const size_t scenario_count = ICE_COUNT(scenarios);
