@@ -1,10 +1,16 @@
-/* base/json_text.c: JSON to and from text, with numbers kept exact. */
+/* base/json_text.c: JSON to and from text, with numbers kept exact.
+ *
+ * jansson's own parser is not used: when an allocation fails it drops a character and carries on. */
 #include "base/json.h"
 
 #include "base/ascii.h"
+#include "base/json_tree.h"
+#include "base/limits.h"
+
+/* A level of a type takes up to four of JSON in an Avro schema. */
+enum { MOST_DEPTH = 5 * ICE_MAX_DEPTH };
 
 static const char MARK[] = { '\0', '#' };
-#define MARK_AS_JSON "\\u0000#"
 
 static size_t skip_digits(ice_slice text, size_t at)
 {
@@ -30,64 +36,67 @@ static size_t skip_number(ice_slice text, size_t start)
     return end;
 }
 
-static size_t skip_string(ice_slice text, size_t quote)
+static json_t *make_number(ice_ctx *ctx, ice_slice digits)
 {
-    size_t at = quote + 1;
-    while (at < text.len && text.ptr[at] != '"')
-        at += text.ptr[at] == '\\' ? 2 : 1;
-    return at + 1;
+    int64_t integer;
+    if (ice_parse_int64(digits, &integer))
+        return json_integer(integer);
+    ice_buf marked = { 0 };
+    ice_buf_add(ctx, &marked, MARK, sizeof MARK);
+    ice_buf_add(ctx, &marked, digits.ptr, digits.len);
+    json_t *json = marked.failed ? NULL : json_stringn_nocheck((const char *)marked.ptr, marked.len);
+    ice_buf_free(&marked);
+    return json;
 }
 
-/* Copies the text with marked strings in place of inexact numbers. Leaves `out` empty when it has none. */
-static ice_rc mark_numbers(ice_ctx *ctx, ice_slice text, ice_buf *out)
+/* A container starts empty. */
+static json_t *make_value(ice_ctx *ctx, const ice_json_node *node)
 {
-    size_t copied = 0;
-    for (size_t at = 0; at < text.len;) {
-        if (text.ptr[at] == '"') {
-            at = skip_string(text, at);
-            continue;
-        }
-        int64_t integer;
-        ice_slice number = ice_slice_of(text.ptr + at, skip_number(text, at) - at);
-        if (number.len && !ice_parse_int64(number, &integer)) {
-            ice_buf_add(ctx, out, text.ptr + copied, at - copied);
-            ice_buf_text(ctx, out, "\"" MARK_AS_JSON);
-            ice_buf_add(ctx, out, number.ptr, number.len);
-            ice_buf_byte(ctx, out, '"');
-            copied = at + number.len;
-        }
-        at += ICE_MAX(number.len, 1);
+    switch (node->kind) {
+    case ICE_JSON_BOOLEAN:
+        return json_boolean(node->text.ptr[0] == 't');
+    case ICE_JSON_NUMBER:
+        return make_number(ctx, node->text);
+    case ICE_JSON_STRING:
+        return json_stringn_nocheck((const char *)node->text.ptr, node->text.len);
+    case ICE_JSON_ARRAY:
+        return json_array();
+    case ICE_JSON_OBJECT:
+        return json_object();
+    default:
+        return json_null();
     }
-    if (!copied)
-        return ICE_OK;
-    ice_buf_add(ctx, out, text.ptr + copied, text.len - copied);
-    return ice_buf_check(ctx, out);
 }
 
-static ice_rc load(ice_ctx *ctx, ice_slice text, json_t **out)
+static ice_rc add_children(ice_ctx *ctx, const ice_json_node *node, json_t *parent)
 {
-    json_error_t error;
-    *out = json_loadb(text.len ? (const char *)text.ptr : "", text.len, JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
-    if (*out)
-        return ICE_OK;
-    if (!error.text[0] || json_error_code(&error) == json_error_out_of_memory)
-        return ice_nomem(ctx);
-    /* jansson goes on to quote the input, which may hold a secret. */
-    char *quotation = strstr(error.text, " near '");
-    if (quotation)
-        *quotation = '\0';
-    return ice_fail(ctx, ICE_CORRUPT, "not valid JSON: %s on line %d", error.text, error.line);
+    ice_rc rc = ICE_OK;
+    for (const ice_json_node *child = node->first; child && !rc; child = child->next) {
+        const char *key = (const char *)child->key.ptr;
+        if (key && memchr(key, '\0', child->key.len))
+            return ice_fail(ctx, ICE_INVALID, "a key has a NUL character");
+        json_t *value = make_value(ctx, child);
+        int failed = key ? json_object_setn_new_nocheck(parent, key, child->key.len, value)
+                         : json_array_append_new(parent, value);
+        rc = failed ? ice_nomem(ctx) : add_children(ctx, child, value);
+    }
+    return rc;
 }
 
 ice_rc ice_json_parse(ice_ctx *ctx, ice_slice text, json_t **out)
 {
-    ice_buf marked = { 0 };
-    *out = NULL;
-    ice_rc rc = mark_numbers(ctx, text, &marked);
+    ice_arena arena = { 0 };
+    const ice_json_node *root = NULL;
+    ice_rc rc = ice_json_tree_parse(ctx, &arena, text, MOST_DEPTH, &root);
+    *out = rc ? NULL : make_value(ctx, root);
     if (!rc)
-        rc = load(ctx, marked.len ? ice_buf_slice(&marked) : text, out);
-    ice_buf_free(&marked);
-    return rc;
+        rc = *out ? add_children(ctx, root, *out) : ice_nomem(ctx);
+    ice_arena_free(&arena);
+    if (rc) {
+        json_decref(*out);
+        *out = NULL;
+    }
+    return rc == ICE_INVALID ? ice_wrap(ctx, ICE_CORRUPT, "not valid JSON") : rc;
 }
 
 static ice_slice string_bytes(const json_t *json)

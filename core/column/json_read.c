@@ -2,6 +2,7 @@
 #include "column/json.h"
 
 #include "base/ascii.h"
+#include "base/limits.h"
 #include "base/map.h"
 #include "column/variant.h"
 #include "type/text.h"
@@ -24,7 +25,7 @@ static ice_rc wrong_kind(ice_ctx *ctx, const ice_builder *builder, const ice_jso
 static ice_rc add_text(ice_ctx *ctx, reading how, ice_builder *builder, ice_slice text)
 {
     const ice_json_node *root;
-    ice_rc rc = ice_json_tree_parse(ctx, how.scratch, text, &root);
+    ice_rc rc = ice_json_tree_parse(ctx, how.scratch, text, ICE_MAX_DEPTH, &root);
     return rc ? rc : add_node(ctx, how, builder, root);
 }
 
@@ -146,7 +147,7 @@ static ice_rc add_entry(ice_ctx *ctx, reading how, ice_builder *map, const ice_j
     const ice_json_node text = { .kind = ICE_JSON_STRING, .text = member->key }, *key = &text;
     ice_rc rc = ICE_OK;
     if (keys->storage == ICE_NESTED || keys->type->id == ICE_VARIANT)
-        rc = ice_json_tree_parse(ctx, how.scratch, member->key, &key);
+        rc = ice_json_tree_parse(ctx, how.scratch, member->key, ICE_MAX_DEPTH, &key);
     if (!rc)
         rc = add_child(ctx, how, map, 0, key);
     if (!rc)

@@ -5,7 +5,7 @@
 #ifndef ICE_COLUMN_VARIANT_H
 #define ICE_COLUMN_VARIANT_H
 
-#include "column/json_tree.h"
+#include "base/json_tree.h"
 #include "type/value.h"
 
 /* Reading. */

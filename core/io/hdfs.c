@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/ascii.h"
+#include "base/json.h"
 #include "base/limits.h"
 #include "io/path.h"
 #include "io/properties.h"
@@ -64,8 +65,8 @@ static ice_rc build_url(ice_ctx *ctx, const ice_io *io, const char *path, const 
 
 ice_rc ice_hdfs_json(ice_ctx *ctx, const ice_http_reply *reply, json_t **out)
 {
-    *out = json_loadb((const char *)reply->body.ptr, reply->body.len, 0, NULL);
-    return *out ? ICE_OK : ice_fail(ctx, ICE_IO, "the server's reply is not WebHDFS's JSON");
+    ice_rc rc = ice_json_parse(ctx, ice_buf_slice(&reply->body), out);
+    return !rc || rc == ICE_NOMEM ? rc : ice_fail(ctx, ICE_IO, "the server's reply is not WebHDFS's JSON");
 }
 
 static const char *text_of(const json_t *object, const char *key)

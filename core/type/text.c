@@ -97,69 +97,6 @@ void ice_value_iso_text(ice_ctx *ctx, const ice_type *type, const ice_value *val
         ice_buf_text(ctx, out, "+00:00");
 }
 
-static bool is_continuation(uint8_t byte)
-{
-    return (byte & 0xc0) == 0x80;
-}
-
-size_t ice_utf8_decode(ice_slice text, uint32_t *out)
-{
-    static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
-    uint8_t lead = text.ptr[0];
-    *out = lead;
-    if (lead < 0x80)
-        return 1;
-    size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-    if (is_continuation(lead) || lead >= 0xf8 || length > text.len)
-        return 0;
-    *out = lead & (0x7fu >> length);
-    for (size_t i = 1; i < length; i++) {
-        if (!is_continuation(text.ptr[i]))
-            return 0;
-        *out = *out << 6 | (text.ptr[i] & 0x3f);
-    }
-    return *out >= least[length] && *out <= ICE_LAST_CODE_POINT && !ice_is_surrogate(*out) ? length : 0;
-}
-
-size_t ice_utf8_encode(uint32_t code_point, uint8_t out[4])
-{
-    size_t length = 1 + (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
-    for (size_t i = length - 1; i > 0; i--, code_point >>= 6)
-        out[i] = (uint8_t)(0x80 | (code_point & 0x3f));
-    out[0] = (uint8_t)(length == 1 ? code_point : 0xff00u >> length | code_point);
-    return length;
-}
-
-bool ice_is_utf8(ice_slice text)
-{
-    size_t at = 0;
-    for (uint64_t word; at + sizeof word <= text.len; at += sizeof word) {
-        memcpy(&word, text.ptr + at, sizeof word);
-        if (word & UINT64_C(0x8080808080808080))
-            break;
-    }
-    while (at < text.len) {
-        uint32_t code_point;
-        size_t length =
-            text.ptr[at] < 0x80 ? 1 : ice_utf8_decode(ice_slice_of(text.ptr + at, text.len - at), &code_point);
-        if (!length)
-            return false;
-        at += length;
-    }
-    return true;
-}
-
-size_t ice_utf8_prefix(ice_slice text, size_t characters)
-{
-    if (text.len <= characters)
-        return text.len;
-    size_t at = 0;
-    for (; at < text.len; at++)
-        if (!is_continuation(text.ptr[at]) && !characters--)
-            break;
-    return at;
-}
-
 static void json_escape(ice_ctx *ctx, uint8_t byte, ice_buf *out)
 {
     static const char letters[] = {

@@ -1,5 +1,6 @@
 #include "test/unit/support/sample_rows.h"
 
+#include "base/limits.h"
 #include "column/variant.h"
 
 /* JSON with single quotes for double ones. */
@@ -62,7 +63,8 @@ TEST(bad_json_names_the_place_and_adds_nothing)
     char deep[1000];
     const ice_json_node *root;
     memset(deep, '[', sizeof deep);
-    assert_fails(ice_json_tree_parse(test_ctx, test_arena, ice_slice_of(deep, sizeof deep), &root), ICE_LIMIT, "deep");
+    assert_fails(ice_json_tree_parse(test_ctx, test_arena, ice_slice_of(deep, sizeof deep), ICE_MAX_DEPTH, &root),
+                 ICE_LIMIT, "deep");
 }
 
 TEST(defaults_have_the_form_of_appendix_d)

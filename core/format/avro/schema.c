@@ -4,10 +4,9 @@
 #include "base/ascii.h"
 #include "base/buf.h"
 #include "base/cache.h"
+#include "base/json.h"
 #include "base/limits.h"
 #include "base/map.h"
-
-#include <jansson.h>
 
 /* One level or field of Iceberg's can take two nodes here: an array, and the record of a key and a value. */
 enum { MAX_DEPTH = 2 * ICE_MAX_DEPTH + 2, MAX_WEIGHT = 2 * ICE_MAX_FIELDS + 1, MAX_JSON_DEPTH = 2 * MAX_DEPTH };
@@ -286,16 +285,14 @@ static ice_rc parse_type(parser *p, const json_t *json, ice_avro_member *out)
 
 static ice_rc parse_root(ice_ctx *ctx, ice_slice text, ice_avro_schema *schema)
 {
-    json_error_t error = { 0 };
-    json_t *json = json_loadb((const char *)text.ptr, text.len, JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
-    if (!json && json_error_code(&error) == json_error_out_of_memory)
-        return ice_nomem(ctx);
-    if (!json)
-        return ice_fail(ctx, ICE_CORRUPT, "%s", error.text);
+    json_t *json;
+    ice_rc rc = ice_json_parse(ctx, text, &json);
+    if (rc)
+        return rc;
 
     parser p = { .ctx = ctx, .arena = &schema->arena, .space = "" };
     ice_avro_member root = member_of("", ICE_ABSENT, NULL);
-    ice_rc rc = parse_type(&p, json, &root);
+    rc = parse_type(&p, json, &root);
     ice_map_free(&p.named);
     json_decref(json);
     if (!rc && (root.type->kind != ICE_AVRO_RECORD || root.value_branch != ICE_AVRO_NO_BRANCH))

@@ -1,8 +1,8 @@
-#include "column/json_tree.h"
+#include "base/json_tree.h"
 
 #include "base/ascii.h"
 #include "base/limits.h"
-#include "type/text.h"
+#include "base/utf8.h"
 
 enum { END = -1, ESCAPE_DIGITS = 4, FIRST_LOW_SURROGATE = 0xdc00, FIRST_PAIRED = 0x10000, SURROGATE_BITS = 10 };
 
@@ -11,6 +11,7 @@ typedef struct {
     ice_arena *arena;
     ice_slice text;
     size_t at;
+    unsigned most_depth;
 } parser;
 
 static ice_rc expected(const parser *in, const char *what)
@@ -154,8 +155,8 @@ static ice_rc read_children(parser *in, unsigned depth, ice_json_node *parent)
 {
     bool is_object = parent->kind == ICE_JSON_OBJECT;
     int closer = is_object ? '}' : ']';
-    if (depth >= ICE_MAX_DEPTH)
-        return ice_fail(in->ctx, ICE_LIMIT, "JSON is nested more than %d deep", ICE_MAX_DEPTH);
+    if (depth >= in->most_depth)
+        return ice_fail(in->ctx, ICE_LIMIT, "JSON is nested more than %u deep", in->most_depth);
     skip_spaces(in);
     if (accept(in, closer))
         return ICE_OK;
@@ -202,9 +203,10 @@ static ice_rc read_node(parser *in, unsigned depth, ice_json_node *node)
     return ICE_OK;
 }
 
-ice_rc ice_json_tree_parse(ice_ctx *ctx, ice_arena *arena, ice_slice text, const ice_json_node **out)
+ice_rc ice_json_tree_parse(ice_ctx *ctx, ice_arena *arena, ice_slice text, unsigned most_depth,
+                           const ice_json_node **out)
 {
-    parser in = { .ctx = ctx, .arena = arena, .text = text.ptr ? text : ice_slice_text("") };
+    parser in = { .ctx = ctx, .arena = arena, .text = text.ptr ? text : ice_slice_text(""), .most_depth = most_depth };
     ice_json_node *root = ice_arena_calloc(ctx, arena, 1, sizeof *root);
     ice_rc rc = root ? read_node(&in, 0, root) : ICE_NOMEM;
     if (rc)

@@ -1,6 +1,6 @@
-/* column/json_tree.h: JSON text as a tree whose numbers keep their digits, which jansson's would not. */
-#ifndef ICE_COLUMN_JSON_TREE_H
-#define ICE_COLUMN_JSON_TREE_H
+/* base/json_tree.h: JSON text as a tree whose numbers keep their digits, which jansson's would not. */
+#ifndef ICE_BASE_JSON_TREE_H
+#define ICE_BASE_JSON_TREE_H
 
 #include "base/arena.h"
 
@@ -22,6 +22,7 @@ typedef struct ice_json_node {
 } ice_json_node;
 
 /* Strict RFC 8259, else ICE_INVALID with the place. The tree is in the arena, and borrows from `text`. */
-ICE_CHECKED ice_rc ice_json_tree_parse(ice_ctx *ctx, ice_arena *arena, ice_slice text, const ice_json_node **out);
+ICE_CHECKED ice_rc ice_json_tree_parse(ice_ctx *ctx, ice_arena *arena, ice_slice text, unsigned most_depth,
+                                       const ice_json_node **out);
 
 #endif
