@@ -39,7 +39,7 @@ static ice_rc parse_setting(ice_ctx *ctx, const setting *s, sqlite3_value *value
 {
     ice_slice text;
     bool on = false;
-    ice_rc rc = ice_sqlite_text(ctx, value, &text);
+    ice_rc rc = ice_sqlite_name(ctx, value, &text);
     if (rc)
         return rc;
     text = ice_slice_trim(text);
@@ -97,7 +97,7 @@ static ice_rc use_property(ice_ctx *ctx, sqlite3_context *result, const ice_io_p
 {
     ice_props *properties = &ctx->env->properties;
     ice_slice text = { 0 };
-    ice_rc rc = value && sqlite3_value_type(value) != SQLITE_NULL ? ice_sqlite_text(ctx, value, &text) : ICE_OK;
+    ice_rc rc = value && sqlite3_value_type(value) != SQLITE_NULL ? ice_sqlite_name(ctx, value, &text) : ICE_OK;
     if (!rc && text.ptr)
         rc = ice_io_property_check(ctx, property, (const char *)text.ptr);
     if (!rc && value)
@@ -130,7 +130,7 @@ static void config(sqlite3_context *result, int count, sqlite3_value **values)
     ice_ctx ctx;
     ice_ctx_init(&ctx, ((ice_connection *)sqlite3_user_data(result))->env);
     ice_slice key;
-    ice_rc rc = ice_sqlite_text(&ctx, values[0], &key);
+    ice_rc rc = ice_sqlite_name(&ctx, values[0], &key);
     if (!rc)
         rc = configure(&ctx, result, (const char *)key.ptr, count > 1 ? values[1] : NULL);
     ice_result_error(result, &ctx, rc, "iceberg_config");

@@ -155,3 +155,9 @@ ice_rc ice_sqlite_text(ice_ctx *ctx, sqlite3_value *value, ice_slice *out)
     *out = text ? ice_slice_of(text, (size_t)length) : ice_slice_text("");
     return text || !length ? ICE_OK : ice_nomem(ctx);
 }
+
+ice_rc ice_sqlite_name(ice_ctx *ctx, sqlite3_value *value, ice_slice *out)
+{
+    ice_rc rc = ice_sqlite_text(ctx, value, out);
+    return !rc && memchr(out->ptr, '\0', out->len) ? ice_fail(ctx, ICE_INVALID, "an argument has a NUL character") : rc;
+}

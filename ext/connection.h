@@ -67,4 +67,7 @@ void ice_result_error(sqlite3_context *result, const ice_ctx *ctx, ice_rc rc, co
 /* A value's text, NUL-terminated; empty for NULL. */
 ICE_CHECKED ice_rc ice_sqlite_text(ice_ctx *ctx, sqlite3_value *value, ice_slice *out);
 
+/* The same for a name or a setting, which a NUL inside would cut short: that is ICE_INVALID. */
+ICE_CHECKED ice_rc ice_sqlite_name(ice_ctx *ctx, sqlite3_value *value, ice_slice *out);
+
 #endif

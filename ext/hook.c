@@ -39,7 +39,7 @@ static ice_rc set_credentials(ice_ctx *ctx, ice_connection *connection, const sq
 static ice_rc take_function_name(ice_ctx *ctx, sqlite3 *db, sqlite3_value *value, char **out)
 {
     ice_slice name;
-    ice_rc rc = ice_sqlite_text(ctx, value, &name);
+    ice_rc rc = ice_sqlite_name(ctx, value, &name);
     if (!rc)
         rc = ice_run_sql(ctx, db, NULL, "SELECT \"%w\"(1, 2, 3, 4, 5, 6) WHERE 0", name.ptr);
     if (rc)
@@ -72,7 +72,7 @@ static void set_hook(sqlite3_context *result, int count, sqlite3_value **values)
     ice_ctx ctx;
     ice_ctx_init(&ctx, connection->env);
     ice_slice kind;
-    ice_rc rc = ice_sqlite_text(&ctx, values[0], &kind);
+    ice_rc rc = ice_sqlite_name(&ctx, values[0], &kind);
     if (!rc && ice_slice_equal(kind, ice_slice_text("progress")))
         rc = set_progress(&ctx, connection, hook, values[1]);
     else if (!rc && ice_slice_equal(kind, ice_slice_text("credentials")))

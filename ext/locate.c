@@ -107,11 +107,11 @@ ice_rc ice_target_from_name(ice_ctx *ctx, ice_connection *connection, sqlite3_va
 {
     *out = (ice_target){ 0 };
     ice_slice given;
-    ice_rc rc = ice_sqlite_text(ctx, name, &given);
+    ice_rc rc = ice_sqlite_name(ctx, name, &given);
     if (rc)
         return rc;
     const char *text = (const char *)given.ptr, *dot = strchr(text, '.');
-    if (!given.len || strlen(text) != given.len)
+    if (!given.len)
         return ice_fail(ctx, ICE_INVALID, "expected a table's name or location");
     ice_vtab *vtab = NULL;
     rc = ice_find_vtab(ctx, connection, NULL, text, &vtab);
@@ -170,7 +170,7 @@ static ice_rc find_by_value(ice_ctx *ctx, const ice_meta *meta, sqlite3_value *v
                         : type == SQLITE_FLOAT ? "a REAL; put an id above 2^63 in quotes"
                                                : "a BLOB");
     ice_slice text;
-    ice_rc rc = ice_sqlite_text(ctx, version, &text);
+    ice_rc rc = ice_sqlite_name(ctx, version, &text);
     return rc ? rc : ice_version_by_text(ctx, meta, text, out);
 }
 

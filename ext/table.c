@@ -166,11 +166,13 @@ static int construct(void *module, int count, const char *const *arguments, bool
         return SQLITE_NOMEM;
     vtab->connection = ice_connection_retain(connection);
     ice_rc rc = open_table(&ctx, vtab, count, arguments, creating);
+    /* Not the name in `arguments`: SQL of our own that fails can make SQLite reload the schema, which frees them. */
+    int code = ice_report_error(error, &ctx, rc, vtab->target.name);
     if (rc)
         disconnect(&vtab->base);
     else
         *out = &vtab->base;
-    return ice_report_error(error, &ctx, rc, arguments[NAME_ARGUMENT]);
+    return code;
 }
 
 static int create(sqlite3 *db, void *module, int count, const char *const *arguments, sqlite3_vtab **out, char **error)

@@ -66,8 +66,8 @@ static ice_rc read_arguments(ice_ctx *ctx, const function *f, int count, sqlite3
     for (int i = 0; !rc && i < count; i++) {
         ice_slice text;
         bool is_text = sqlite3_value_type(values[i]) == SQLITE_TEXT;
-        rc = ice_sqlite_text(ctx, values[i], &text);
-        if (!rc && (!is_text || strlen((const char *)text.ptr) != text.len))
+        rc = ice_sqlite_name(ctx, values[i], &text);
+        if (!rc && !is_text)
             rc = ice_fail(ctx, ICE_INVALID, "argument %d is not text; use %s", i + 1, f->usage);
         if (!rc && i < positional)
             c->arguments[i] = (const char *)text.ptr;

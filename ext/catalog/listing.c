@@ -118,7 +118,7 @@ static ice_rc fill(ice_ctx *ctx, ice_connection *connection, sqlite3_value *argu
     ice_slice text;
     ice_catalog *catalog;
     const char *base, *reference;
-    ice_rc rc = ice_sqlite_text(ctx, argument, &text);
+    ice_rc rc = ice_sqlite_name(ctx, argument, &text);
     if (!rc && !(cursor->catalog = ice_arena_slice_dup(ctx, arena, text)))
         rc = ICE_NOMEM;
     if (!rc)

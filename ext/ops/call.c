@@ -26,11 +26,9 @@ static ice_rc argument_text(ice_ctx *ctx, const ice_table_function *function, sq
         return wrong_use(ctx, function,
                          type == SQLITE_NULL ? "an argument is NULL" : "an argument is not text or an integer");
     ice_slice text;
-    ice_rc rc = ice_sqlite_text(ctx, value, &text);
-    if (rc)
-        return rc;
+    ice_rc rc = ice_sqlite_name(ctx, value, &text);
     *out = (const char *)text.ptr;
-    return strlen(*out) == text.len ? ICE_OK : wrong_use(ctx, function, "an argument has a NUL character");
+    return rc;
 }
 
 static ice_rc add_option(ice_ctx *ctx, const ice_table_function *function, const char *text, ice_call *call)
