@@ -30,6 +30,9 @@ test sqlite3 sqlite3
 test tcl tclsh
 test libsqlite3-tcl tcl:sqlite3
 test python3 python3
+test locales /usr/share/i18n/locales/tr_TR
+fuzz clang clang
+fuzz libclang-rt-dev $(echo /usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*.a)
 lint clang-format clang-format
 lint clang-tidy clang-tidy
 lint shellcheck shellcheck

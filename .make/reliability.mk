@@ -2,6 +2,12 @@
 #
 # make faults   fails every step of every scenario; SWEEP='-n -s 10' is a quick form. Add SANITIZE=address,undefined.
 # make crashes  checks what a crash would leave at each step of each kind of commit
+# make guest    runs the library in a host with threads, forks and another locale. Add SANITIZE=thread.
+# make replay   runs each fuzz target on its seeds and on the inputs in test/fuzz/regressions
+# make fuzz     runs each under clang's libFuzzer, ASan and UBSan, for FUZZ_SECONDS
+
+FUZZ_SECONDS ?= 600
+FUZZ_CC ?= clang
 
 WRAPPED := ice_connection_new open64 pread64 pwrite64 fsync sync_file_range mkdir rename renameat2 unlink stat64 \
 	fstat64 opendir readdir64 $(addprefix ice_arena_,alloc calloc copy slice_dup strdup hold)
@@ -12,12 +18,54 @@ logged = $2 >$(BUILD)/$1.log 2>&1 || { cat $(BUILD)/$1.log; exit 1; }; \
 	printf '  %-7s %s: %s\n' TEST $1 "$$(tail -n 1 $(BUILD)/$1.log)"
 
 $(BUILD)/fault_%: $(BUILD)/obj/test/fault/%.o $(FAULT_SUPPORT) $(EXT_OBJECTS) $(BUILD)/libcore.a | orc
-	$(call step,LINK,$@) $(CC) $(ICE_LDFLAGS) $(WRAPPED:%=-Wl,--wrap=%) $^ -lsqlite3 $(LIBS) -o $@
+	$(call step,LINK,$@) $(CC) $(ICE_LDFLAGS) $(WRAPPED:%=-Wl,--wrap=%) $^ -lsqlite3 $(LIBS) -lcmocka -o $@
 
-.PHONY: faults crashes
+.PHONY: faults crashes guest
 
 faults: $(BUILD)/fault_sweep
 	@$(call logged,faults,$< $(SWEEP) $(T))
 
 crashes: $(BUILD)/fault_crash
 	@$(call logged,crashes,$< $(T))
+
+guest: all $(BUILD)/fault_guest build/locale/tr_TR
+	@$(call logged,guest-host,LOCPATH=$(abspath build/locale) $(BUILD)/fault_guest $(BUILD)/iceberg.so)
+
+build/locale/tr_TR: | deps
+	@mkdir -p $(@D)
+	$(call step,LOCALE,$@) localedef -i tr_TR -f ISO-8859-9 $@
+
+FUZZ_TARGETS := $(or $(T),parquet avro orc manifest manifest-list puffin metadata bitmap variant value create alter \
+	rest s3 webhdfs)
+FUZZ_OBJECTS := $(patsubst %,$(BUILD)/obj/test/fuzz/%.o,fuzz files texts services)
+FUZZ_LINK = $(CC) $(ICE_LDFLAGS) -Wl,--wrap=ice_http_send $^ $(LIBS) -o $@
+
+# Seeds, tables, the corpus that grows from run to run, and findings.
+FUZZ_HOME := build/fuzzing
+fuzz_inputs = $(wildcard $(CURDIR)/test/fuzz/regressions/$1)
+
+$(FUZZ_HOME)/seeds: test/fuzz/seeds.py | deps
+	$(call step,SEEDS,$@) python3 $< $(FUZZ_HOME)
+
+$(BUILD)/fuzz_replay: $(BUILD)/obj/test/fuzz/replay.o $(FUZZ_OBJECTS) $(BUILD)/libcore.a | orc
+	$(call step,LINK,$@) $(FUZZ_LINK)
+
+$(BUILD)/fuzz_search: $(FUZZ_OBJECTS) $(BUILD)/libcore.a | orc
+	$(call step,LINK,$@) $(FUZZ_LINK) -fsanitize=fuzzer
+
+.PHONY: replay fuzz
+replay: $(FUZZ_TARGETS:%=replay-%)
+
+replay-%: $(BUILD)/fuzz_replay $(FUZZ_HOME)/seeds
+	@$(call logged,$@,(cd $(FUZZ_HOME) && ICEBERG_FUZZ=$* $(abspath $<) $(addsuffix /*,seeds/$* $(call fuzz_inputs,$*))))
+
+fuzz:
+	@.make/deps.sh fuzz
+	@$(MAKE) --no-print-directory -k BUILD=build/fuzz CC='$(FUZZ_CC)' SANITIZE=address,undefined \
+		CFLAGS='-O1 -gline-tables-only -fsanitize=fuzzer-no-link' $(FUZZ_TARGETS:%=fuzz-%)
+
+# One allocation may be as large as the largest block, and twice that while a buffer grows.
+fuzz-%: $(BUILD)/fuzz_search $(FUZZ_HOME)/seeds
+	@mkdir -p $(FUZZ_HOME)/corpus/$* $(FUZZ_HOME)/findings/$*
+	@$(call logged,$@,(cd $(FUZZ_HOME) && ICEBERG_FUZZ=$* $(abspath $<) -max_total_time=$(FUZZ_SECONDS) -timeout=60 \
+		-rss_limit_mb=4096 -artifact_prefix=findings/$*/ corpus/$* seeds/$* $(call fuzz_inputs,$*)))

@@ -15,14 +15,14 @@ bool scenario_is_chosen(const scenario *self, int count, char **names)
 
 char *describe_table(void)
 {
-    static const char probe[] =
-        "CREATE VIRTUAL TABLE t USING iceberg('" WORK "/db/t');"
-        "SELECT * FROM t ORDER BY 1, 2;"
-        "SELECT * FROM iceberg_schema('t');"
-        "SELECT name FROM iceberg_refs('t') ORDER BY 1;"
-        "SELECT key FROM iceberg_properties('t') ORDER BY 1;"
-        "SELECT (SELECT count(*) FROM t$snapshots), (SELECT count(*) FROM t$files),"
-        "       (SELECT count(*) FROM iceberg_metadata_log('t'));";
+    static const char probe[] = "CREATE VIRTUAL TABLE t USING iceberg('" WORK "/db/t');"
+                                "SELECT * FROM t ORDER BY 1, 2;"
+                                "SELECT * FROM iceberg_schema('t');"
+                                "SELECT name FROM iceberg_refs('t') ORDER BY 1;"
+                                "SELECT key FROM iceberg_properties('t') ORDER BY 1;"
+                                "SELECT (SELECT count(*) FROM t$snapshots), (SELECT count(*) FROM t$files),"
+                                "       (SELECT count(*) FROM iceberg_metadata_log('t'));"
+                                "SELECT * FROM iceberg_check('t');";
     text description = { 0 };
     sqlite3 *db = rig_open(true);
     if (run_script(db, probe, &description) != SQLITE_OK)
@@ -61,6 +61,8 @@ outcome scenario_rehearse(const scenario *self)
     sqlite3_close(db);
     seen.rows = rows.bytes;
     seen.new_table = describe_table();
+    if (self->build && !strstr(seen.new_table, ":ok|"))
+        give_up("%s leaves a damaged table:\n%s", self->name, seen.new_table);
     if (self->build ? !strcmp(seen.old_table, seen.new_table) : !rows.length)
         give_up("%s does nothing", self->name);
     return seen;

@@ -9,9 +9,10 @@
 
 typedef struct {
     const char *name;
-    const char *build;  /* makes the table, once; NULL when the action only reads fixtures */
-    const char *open;   /* on each new connection, before any fault */
-    const char *action; /* commits at most once, and gives the same rows each time */
+    const char *build;     /* makes the table, once; NULL when the action only reads fixtures */
+    const char *open;      /* on each new connection, before any fault */
+    const char *action;    /* commits at most once, and gives the same rows each time */
+    const char *admission; /* words by which a row or an error may own up to a fault; may be NULL */
 } scenario;
 
 extern const scenario scenarios[];

@@ -19,6 +19,8 @@
 /* What a function reports differs from run to run. */
 #define CALL(function) "SELECT " function " IS NOT NULL;"
 
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 const scenario scenarios[] = {
     { "open", NULL, NULL, FIXTURE("transforms") "SELECT * FROM t; ALTER TABLE t RENAME TO u; DROP TABLE u;" },
     { "parquet", NULL, FIXTURE("all_types"), "SELECT * FROM t;" },
@@ -44,6 +46,7 @@ const scenario scenarios[] = {
       "SELECT * FROM iceberg_manifests('t'); SELECT * FROM iceberg_partitions('t'); SELECT * FROM iceberg_refs('t');"
       "SELECT * FROM iceberg_entries('t'); SELECT * FROM iceberg_all_files('t'); SELECT * FROM iceberg_schema('t');"
       "SELECT * FROM iceberg_metadata_log('t'); SELECT * FROM iceberg_properties('fixtures/transforms');" },
+    { "check", NULL, FIXTURE("mixed_formats"), "SELECT * FROM iceberg_check('t');", "/fixtures/" },
 
     { "create", "", NULL, CREATE(", PARTITIONED BY (bucket(4, id)), ORDERED BY (city DESC), 'owner'='me'") },
     { "insert", CREATE(BY_CITY), OPEN, "INSERT" ROWS(1, 2, 3) },
@@ -66,6 +69,17 @@ const scenario scenarios[] = {
     { "partition", FILLED(""), OPEN, CALL("iceberg_alter('t', 'ADD PARTITION FIELD truncate(2, city)')") },
     { "tag", FILLED(""), OPEN, CALL("iceberg_alter('t', 'CREATE TAG audit')") },
     { "rollback", TAGGED "DELETE FROM t;", OPEN, CALL("iceberg_rollback('t', 'audit')") },
+    { "compact", FILLED(BY_CITY) "DELETE FROM t WHERE id = 1;", OPEN,
+      CALL("iceberg_compact('t', 'rewrite_all=true')") },
+    { "expire", FILLED(COPY_ON_WRITE) "DELETE FROM t WHERE id = 1;", OPEN,
+      CALL("iceberg_expire_snapshots('t', 'older_than=9000-01-01', 'retain_last=1')"), "the snapshots were expired" },
+    { "add-files",
+      CREATE("") "CREATE VIRTUAL TABLE u USING iceberg('" WORK "/u', like='t'); INSERT INTO u (id) VALUES (1);", OPEN,
+      CALL("iceberg_add_files('t', '" WORK "/u/data')") },
+    { "warehouse", FILLED(""),
+      "SELECT iceberg_catalog('lake', '" WORK "');"
+      "CREATE VIRTUAL TABLE t USING iceberg('db.t', catalog='lake');",
+      "SELECT * FROM iceberg_tables('lake'); INSERT" ROWS(7, 8, 9) },
 };
 
 const size_t scenario_count = ICE_COUNT(scenarios);

@@ -88,6 +88,11 @@ static bool is_fitting(const trial *run, int code)
     return code == SQLITE_NOMEM || (run->kind != FAIL_ALLOC && code == SQLITE_ERROR);
 }
 
+static bool admits(const trial *run, const char *words)
+{
+    return run->scenario->admission && strstr(words, run->scenario->admission);
+}
+
 /* SQLite may fail a statement after our part of it is done, and a table outlives the statement that made it. */
 static bool may_have_committed(const trial *run)
 {
@@ -98,7 +103,7 @@ static bool may_have_committed(const trial *run)
 /* Whether the work is still to be done. */
 static bool check_table_after_error(const trial *run, const char *message)
 {
-    bool may_be_new = may_have_committed(run);
+    bool may_be_new = may_have_committed(run) || admits(run, message);
     char *listing = tree_listing(WORK);
     char *table = strcmp(listing, run->wanted->old_listing) != 0 ? describe_table() : NULL;
     bool is_old = !table || !strcmp(table, run->wanted->old_table);
@@ -131,7 +136,7 @@ static bool recover(trial *run, int code)
 
 static void check_result(const trial *run)
 {
-    if (strcmp(run->rows.bytes, run->wanted->rows) != 0)
+    if (strcmp(run->rows.bytes, run->wanted->rows) != 0 && !admits(run, run->rows.bytes))
         complain(run, "wrong rows", run->rows.bytes);
     char *table = run->scenario->build ? describe_table() : NULL;
     if (table && strcmp(table, run->wanted->new_table) != 0)

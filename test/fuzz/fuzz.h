@@ -1,0 +1,31 @@
+/* fuzz/fuzz.h: a target for each of our parsers. Any error is a fine answer; a crash, a leak or a hang is not.
+ *
+ * One program holds them all. It runs in the folder that seeds.py fills, and ICEBERG_FUZZ names the target. */
+#ifndef TEST_FUZZ_H
+#define TEST_FUZZ_H
+
+#include "io/io.h"
+#include "meta/meta.h"
+
+/* Made afresh for each input. */
+typedef struct {
+    ice_ctx *ctx;
+    ice_arena arena;
+    ice_buf text;
+    uint8_t choice;       /* the input's first byte, */
+    const ice_meta *meta; /* the table that it picks, */
+    ice_slice bytes;      /* and the rest */
+} fuzz_case;
+
+typedef ice_rc fuzz_target(fuzz_case *input);
+
+fuzz_target fuzz_parquet, fuzz_avro, fuzz_orc, fuzz_manifest, fuzz_manifest_list, fuzz_puffin;
+fuzz_target fuzz_metadata, fuzz_bitmap, fuzz_variant, fuzz_value, fuzz_create, fuzz_alter;
+fuzz_target fuzz_rest, fuzz_s3, fuzz_webhdfs;
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* How many inputs a target has taken without an error. */
+extern size_t fuzz_accepted;
+
+#endif

@@ -1,0 +1,199 @@
+"""Fills a folder for the fuzz targets: tables/N.json, and seeds/TARGET/*, whose first byte is the N of their table."""
+
+import json
+import re
+import shutil
+import struct
+import sys
+import zlib
+from pathlib import Path
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+FILES_OF_A_KIND = 3
+SYNC_BYTES = 16
+VECTOR_MAGIC = bytes.fromhex("d1d33964")
+
+# The schemas of test/fixtures/parquet, and the files that have them.
+PARQUET = {
+    "flat": ["plain", "delta", "split", "fallback", "indexed"],
+    "nested": ["nested_v1", "nested_v2"],
+    "legacy": ["legacy"],
+    "variant": ["variant"],
+}
+VALUES = [
+    "true",
+    "-12345.678e-2",
+    "9223372036854775807",
+    "2024-03-01",
+    "10:00:00.25",
+    "2024-03-01T10:00:00.123456789+01:00",
+    "f79c3e09-677c-4bbd-a479-3f349cb785e7",
+    '{"street":"\\u00e9\\ud83d\\ude00","postcode":1}',
+    '[{"page":"a","ms":1.0,"ok":null}]',
+    '{"k":{"count":9e999}}',
+]
+DEFINITIONS = [
+    "id long NOT NULL, at timestamptz, PRIMARY KEY (id), PARTITIONED BY (month(at), bucket(16, id)), 'a'='b'",
+    "`a b` struct<x: int, y list<map<string, decimal(9,2)>>> COMMENT 'c', d date, ORDERED BY (d DESC NULLS LAST)",
+    "v variant, n int DEFAULT 5, s varchar(3) DEFAULT 'x', f fixed[4], g geometry, 'format-version'='3'",
+]
+CLAUSES = [
+    "ADD COLUMN home.more struct<a: int> COMMENT 'c' FIRST\nRENAME COLUMN home.more TO most\nDROP COLUMN home.most.a",
+    "ALTER COLUMN home.floor TYPE long\nALTER COLUMN city AFTER score\nALTER COLUMN id DROP NOT NULL",
+    "ADD PARTITION FIELD bucket(4, id) AS b\nREPLACE PARTITION FIELD b WITH truncate(2, city)\nDROP PARTITION FIELD b",
+    "WRITE DISTRIBUTED BY PARTITION LOCALLY ORDERED BY city DESC NULLS FIRST, id\nWRITE UNORDERED",
+    "SET TBLPROPERTIES ('format-version'='3')\nUNSET TBLPROPERTIES IF EXISTS ('a')\nADD COLUMNS (n int DEFAULT 1)",
+    "CREATE OR REPLACE BRANCH b RETAIN 7 DAYS WITH SNAPSHOT RETENTION 2 SNAPSHOTS\nCREATE TAG t\nDROP TAG t",
+    "SET IDENTIFIER FIELDS id\nDROP IDENTIFIER FIELDS id",
+]
+S3_PAGE = (
+    "200<ListBucketResult><IsTruncated>{}</IsTruncated><NextContinuationToken>n</NextContinuationToken><Contents>"
+    "<Key>t/a&amp;&#x41;%20</Key><Size>1</Size><LastModified>2024-03-01T10:00:00.000Z</LastModified><ETag>e</ETag>"
+    "</Contents><CommonPrefixes><Prefix>t/d/</Prefix></CommonPrefixes><EncodingType>url</EncodingType>"
+    "</ListBucketResult>"
+)
+
+
+def read_long(data, at):
+    value = shift = 0
+    while True:
+        value |= (data[at] & 0x7F) << shift
+        shift, at = shift + 7, at + 1
+        if data[at - 1] < 0x80:
+            return (value >> 1) ^ -(value & 1), at
+
+
+def read_bytes(data, at):
+    length, at = read_long(data, at)
+    return data[at : at + length], at + length
+
+
+def long(value):
+    value, out = value << 1, b""
+    while value >= 0x80:
+        value, out = value >> 7, out + bytes([value & 0x7F | 0x80])
+    return out + bytes([value])
+
+
+def inflated(avro):
+    """The same Avro file without compression, which would stop most mutations at the door."""
+    count, at = read_long(avro, len(b"Obj1"))
+    for _ in range(2 * count):
+        _, at = read_bytes(avro, at)
+    at += 1 + SYNC_BYTES
+    out = avro[:at].replace(b"avro.codec\x0edeflate", b"avro.codec\x08null")
+    if out == avro[:at]:
+        return avro
+    while at < len(avro):
+        count, at = read_long(avro, at)
+        block, at = read_bytes(avro, at)
+        block = zlib.decompress(block, -zlib.MAX_WBITS)
+        out += long(count) + long(len(block)) + block + avro[at : at + SYNC_BYTES]
+        at += SYNC_BYTES
+    return out
+
+
+def field_from(lines):
+    children, number, name, kind = next(lines).split("\t")
+    fields = [field_from(lines) for _ in range(int(children))]
+    if kind == "struct":
+        kind = {"type": kind, "fields": fields}
+    elif fields:
+        kind = {"type": kind}
+        for role, field in zip(["element"] if len(fields) == 1 else ["key", "value"], fields, strict=True):
+            kind |= {role: field["type"], f"{role}-id": field["id"], f"{role}-required": False}
+    return {"id": int(number), "name": name, "required": False, "type": kind}
+
+
+def parquet_tables():
+    for schema, names in PARQUET.items():
+        root = field_from(iter((FIXTURES / "parquet" / f"{schema}.txt").read_text(encoding="utf-8").splitlines()))
+        metadata = {"format-version": 1, "location": "/t", "partition-spec": [], "schema": root["type"]}
+        yield (
+            json.dumps(metadata).encode(),
+            [("parquet", (FIXTURES / f"parquet/{n}.parquet").read_bytes()) for n in names],
+        )
+
+
+def smallest(table, pattern):
+    paths = sorted(table.glob(pattern), key=lambda path: (path.stat().st_size, path))
+    return [path.read_bytes() for path in paths[:FILES_OF_A_KIND]]
+
+
+def table_seeds(table):
+    for target in ("parquet", "orc"):
+        yield from ((target, data) for data in smallest(table, f"data/**/*.{target}"))
+    for target, pattern in [("avro", "data/**/*"), ("manifest", "metadata/*-m*"), ("manifest-list", "metadata/snap-*")]:
+        for data in smallest(table, f"{pattern}.avro"):
+            yield from ((target, data), (target, inflated(data)))
+    yield from (("metadata", data) for data in smallest(table, "metadata/*.json"))
+    for data in smallest(table, "data/**/*.puffin"):
+        start = data.index(VECTOR_MAGIC)
+        end = start + int.from_bytes(data[start - 4 : start], "big")
+        yield from (("puffin", data[start - 4 : end + 4]), ("bitmap", data[start + 4 : end]))
+    if table.name in ("all_types", "evolved", "v3_features"):
+        yield from (("value", text.encode()) for text in VALUES)
+    if table.name == "evolved":
+        yield from (("alter", text.encode()) for text in CLAUSES)
+
+
+def fixture_tables():
+    for table in sorted(path for path in (FIXTURES / "tables").iterdir() if path.is_dir()):
+        newest = max(table.glob("metadata/*.json"), key=lambda path: int(re.search(r"\d+", path.name)[0]))
+        yield newest.read_bytes(), list(table_seeds(table))
+
+
+def replies(*bodies):
+    return "\0".join(body if isinstance(body, str) else "200" + json.dumps(body) for body in bodies).encode()
+
+
+def service_seeds():
+    token = {"access_token": "t", "token_type": "bearer", "expires_in": 3600}
+    config = {"defaults": {"a": "b"}, "overrides": {"prefix": "p"}, "endpoints": []}
+    table = {
+        "metadata-location": "s3://b/t/metadata/1.metadata.json",
+        "metadata": json.loads(next(parquet_tables())[0]),
+        "config": {"s3.region": "r"},
+        "storage-credentials": [{"prefix": "s3://b", "config": {"s3.access-key-id": "k"}}],
+    }
+    tables = {"identifiers": [{"namespace": ["db"], "name": "t"}], "namespaces": []}
+    yield "rest", replies(token, config, table)
+    yield "rest", replies(token, config, {"namespaces": [["db"]], "next-page-token": "n"}, *[tables] * 3)
+    yield "rest", replies(token, config, '404{"error":{"message":"m","type":"NoSuchTableException","code":404}}')
+    yield "s3", replies(S3_PAGE.format("true"), S3_PAGE.format("false"))
+    yield (
+        "s3",
+        replies("400<Error><Code>AuthorizationHeaderMalformed</Code><Region>r</Region><Message>m</Message></Error>"),
+    )
+    file = {"pathSuffix": "a", "type": "FILE", "length": 1, "modificationTime": 1, "fileId": 2}
+    listings = [{"FileStatuses": {"FileStatus": [entry]}} for entry in (file | {"type": "DIRECTORY"}, file)]
+    yield "webhdfs", replies(*listings, {"FileStatus": file})
+    yield "webhdfs", replies('403{"RemoteException":{"exception":"AccessControlException","message":"m"}}')
+
+
+def other_seeds():
+    yield from (("create", text.encode()) for text in DEFINITIONS)
+    yield from service_seeds()
+    # One run of ten positions, and one container of all its 65,536 bits.
+    yield "bitmap", struct.pack("<QIHHBHHHHH", 1, 0, 12347, 0, 1, 0, 9, 1, 5, 9)
+    yield "bitmap", struct.pack("<QIIIHHI", 1, 7, 12346, 1, 0, 65535, 16) + b"\xff" * 8192
+    # {"a": [1, "x"]}, and a value of each primitive type.
+    yield "variant", bytes.fromhex("0101000161" + "0201000009" + "0302000204" + "0c01" + "0578")
+    yield from (("variant", bytes([1, 0, 0, kind << 2, 2]) + bytes(16)) for kind in range(21))
+
+
+def main(folder):
+    for part in ("tables", "seeds"):
+        shutil.rmtree(folder / part, ignore_errors=True)
+        (folder / part).mkdir(parents=True)
+    seeds = [(target, choice, data) for target, data in other_seeds() for choice in (0, 1)]
+    for number, (metadata, own) in enumerate([*parquet_tables(), *fixture_tables()]):
+        (folder / f"tables/{number}.json").write_bytes(metadata)
+        seeds += [(target, number, data) for target, data in own]
+    for index, (target, choice, data) in enumerate(seeds):
+        (folder / "seeds" / target).mkdir(exist_ok=True)
+        (folder / "seeds" / target / str(index)).write_bytes(bytes([choice]) + data)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
