@@ -1,6 +1,7 @@
 #include "ext/config.h"
 
 #include "base/ascii.h"
+#include "ext/direct.h"
 #include "io/properties.h"
 
 typedef struct {
@@ -130,7 +131,9 @@ static void config(sqlite3_context *result, int count, sqlite3_value **values)
     ice_ctx ctx;
     ice_ctx_init(&ctx, ((ice_connection *)sqlite3_user_data(result))->env);
     ice_slice key;
-    ice_rc rc = ice_sqlite_name(&ctx, values[0], &key);
+    ice_rc rc = ice_check_direct_call(&ctx, result, "iceberg_config");
+    if (!rc)
+        rc = ice_sqlite_name(&ctx, values[0], &key);
     if (!rc)
         rc = configure(&ctx, result, (const char *)key.ptr, count > 1 ? values[1] : NULL);
     ice_result_error(result, &ctx, rc, "iceberg_config");

@@ -1,6 +1,7 @@
 #include "ext/hook.h"
 
 #include "base/alloc.h"
+#include "ext/direct.h"
 
 static ice_rc copy_key(ice_ctx *ctx, const sqlite_iceberg_credentials *given, ice_props *out)
 {
@@ -72,7 +73,9 @@ static void set_hook(sqlite3_context *result, int count, sqlite3_value **values)
     ice_ctx ctx;
     ice_ctx_init(&ctx, connection->env);
     ice_slice kind;
-    ice_rc rc = ice_sqlite_name(&ctx, values[0], &kind);
+    ice_rc rc = ice_check_direct_call(&ctx, result, "iceberg_hook");
+    if (!rc)
+        rc = ice_sqlite_name(&ctx, values[0], &kind);
     if (!rc && ice_slice_equal(kind, ice_slice_text("progress")))
         rc = set_progress(&ctx, connection, hook, values[1]);
     else if (!rc && ice_slice_equal(kind, ice_slice_text("credentials")))

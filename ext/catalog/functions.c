@@ -4,6 +4,7 @@
 #include "base/ascii.h"
 #include "ext/catalog/attach.h"
 #include "ext/catalog/listing.h"
+#include "ext/direct.h"
 #include "ext/locate.h"
 #include "ext/values.h"
 #include "io/path.h"
@@ -83,7 +84,9 @@ static void invoke(const function *f, sqlite3_context *result, int count, sqlite
     ice_ctx ctx;
     ice_ctx_init(&ctx, c.connection->env);
     ice_buf text = { 0 };
-    ice_rc rc = c.report ? read_arguments(&ctx, f, count, values, &c) : ice_nomem(&ctx);
+    ice_rc rc = c.report ? ice_check_direct_call(&ctx, result, f->usage) : ice_nomem(&ctx);
+    if (!rc)
+        rc = read_arguments(&ctx, f, count, values, &c);
     if (!rc)
         rc = f->run(&ctx, &c);
     /* The work is done by now, so a report that cannot be made is no reason to fail. */

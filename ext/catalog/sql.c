@@ -96,6 +96,8 @@ static ice_rc connect(ice_ctx *ctx, sql_catalog *self, bool create)
         return ICE_OK;
     bool found = false;
     int code = sqlite3_open_v2(self->path, &self->db, SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0), NULL);
+    if (code == SQLITE_OK) /* the host may have every connection load its extensions, this one included */
+        code = sqlite3_db_config(self->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     bool is_absent = code == SQLITE_CANTOPEN && !create && sqlite3_system_errno(self->db) == ENOENT;
     ice_rc rc = is_absent ? ICE_OK : code ? ice_from_sqlite(ctx, self->db, code) : inspect(ctx, self, create, &found);
     if (rc || !found) {

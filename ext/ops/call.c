@@ -2,6 +2,7 @@
 
 #include "base/ascii.h"
 #include "base/json.h"
+#include "ext/direct.h"
 #include "ext/values.h"
 #include "ext/write/enlistment.h"
 
@@ -104,7 +105,9 @@ static void call_function(sqlite3_context *result, int count, sqlite3_value **va
     ice_ctx ctx;
     ice_ctx_init(&ctx, bound->connection->env);
     ice_call call = { .connection = bound->connection };
-    ice_rc rc = read_arguments(&ctx, bound->function, count, values, &call);
+    ice_rc rc = ice_check_direct_call(&ctx, result, bound->function->name);
+    if (!rc)
+        rc = read_arguments(&ctx, bound->function, count, values, &call);
     if (!rc)
         rc = run(&ctx, bound->function, &call);
     /* The work is done by now, so a report that cannot be made is no reason to fail. */
