@@ -28,7 +28,13 @@ faults: $(BUILD)/fault_sweep
 crashes: $(BUILD)/fault_crash
 	@$(call logged,crashes,$< $(T))
 
+# What would end the host, take its signals, write to its streams, or follow or change its locale and environment.
+FORBIDDEN := _?exit _Exit abort __assert_fail signal sigaction raise kill atexit fork system popen chdir umask stdout \
+	stderr (__)?v?f?printf(_chk)? puts putchar perror setlocale setenv putenv localtime(_r)? mktime strftime strcoll \
+	strn?casecmp to(upp|low)er __ctype_.* s?rand strtok strerror
+
 guest: all $(BUILD)/fault_guest build/locale/tr_TR
+	@! nm -uj $(CORE_OBJECTS) $(EXT_OBJECTS) | grep -Ex $(FORBIDDEN:%=-e '%') || { echo 'may not be called'; exit 1; }
 	@$(call logged,guest-host,LOCPATH=$(abspath build/locale) $(BUILD)/fault_guest $(BUILD)/iceberg.so)
 
 build/locale/tr_TR: | deps
@@ -61,7 +67,7 @@ replay-%: $(BUILD)/fuzz_replay $(FUZZ_HOME)/seeds
 
 fuzz:
 	@.make/deps.sh fuzz
-	@$(MAKE) --no-print-directory -k BUILD=build/fuzz CC='$(FUZZ_CC)' SANITIZE=address,undefined \
+	@$(MAKE) --no-print-directory -k BUILD=build/fuzz CC='$(FUZZ_CC)' CXX='$(FUZZ_CC)++' SANITIZE=address,undefined \
 		CFLAGS='-O1 -gline-tables-only -fsanitize=fuzzer-no-link' $(FUZZ_TARGETS:%=fuzz-%)
 
 # One allocation may be as large as the largest block, and twice that while a buffer grows.

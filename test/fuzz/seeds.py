@@ -166,7 +166,10 @@ def service_seeds():
         replies("400<Error><Code>AuthorizationHeaderMalformed</Code><Region>r</Region><Message>m</Message></Error>"),
     )
     file = {"pathSuffix": "a", "type": "FILE", "length": 1, "modificationTime": 1, "fileId": 2}
-    listings = [{"FileStatuses": {"FileStatus": [entry]}} for entry in (file | {"type": "DIRECTORY"}, file)]
+    listings = [
+        {"DirectoryListing": {"partialListing": {"FileStatuses": {"FileStatus": [entry]}}, "remainingEntries": 0}}
+        for entry in (file | {"type": "DIRECTORY"}, file)
+    ]
     yield "webhdfs", replies(*listings, {"FileStatus": file})
     yield "webhdfs", replies('403{"RemoteException":{"exception":"AccessControlException","message":"m"}}')
 
