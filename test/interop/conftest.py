@@ -8,6 +8,8 @@ pytest.register_assert_rewrite("harness.checks")
 
 from harness.extension import Database  # noqa: E402
 from harness.fault_proxy import FaultProxy  # noqa: E402
+from harness.lakes import java_s3_properties  # noqa: E402
+from harness.rest_server import RestServer  # noqa: E402
 from harness.servers import Hdfs, Minio, WebServer  # noqa: E402
 from harness.spark import Spark  # noqa: E402
 
@@ -43,6 +45,14 @@ def s3(tmp_path_factory):
 @pytest.fixture(scope="session")
 def hdfs(tmp_path_factory):
     with Hdfs(tmp_path_factory.mktemp("hdfs")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def rest(s3, tmp_path_factory):
+    """A REST catalog whose tables are on `s3`."""
+    properties = java_s3_properties(s3) | {"warehouse": s3.location("rest")}
+    with contextlib.closing(RestServer(tmp_path_factory.mktemp("rest"), properties)) as server:
         yield server
 
 

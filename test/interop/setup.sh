@@ -68,6 +68,15 @@ install_rest() {
     javac -proc:none -d "$peers/rest/classes" -cp "$peers/rest/jars/*:$spark_jars/*" "$here/rest/RestServer.java"
 }
 
+# For S3, Spark needs the AWS SDK, and the REST server Iceberg's S3FileIO as well.
+install_aws() {
+    rm -rf "$peers/aws"
+    for part in aws aws-bundle; do
+        mvn --batch-mode --quiet "$copy_goal" -Dartifact="org.apache.iceberg:iceberg-$part:${runtime##*:}" \
+            -Dmdep.stripVersion -DoutputDirectory="$peers/aws"
+    done
+}
+
 # Two runs at once would remove each other's half-installed files.
 mkdir -p "$peers"
 if command -v flock >/dev/null; then
@@ -81,3 +90,4 @@ step helpers "$runtime $(cat "$here/requirements.txt" "$here"/java/*.java | cksu
 step minio "$minio"
 step hdfs "$(cat "$here/hdfs/pom.xml" "$here/hdfs/Cluster.java" | cksum)"
 step rest "$runtime $(cat "$here/requirements.txt" "$here"/rest/*.* | cksum)"
+step aws "$runtime"

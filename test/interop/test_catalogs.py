@@ -13,7 +13,7 @@ from pyiceberg.exceptions import CommitFailedException
 
 from harness.extension import Database
 from harness.pyiceberg_peer import sql_catalog
-from rest_server import Relay, Reply, RestServer
+from harness.rest_server import Relay, Reply, RestServer
 
 IDS = pa.schema([("id", pa.int64())])
 

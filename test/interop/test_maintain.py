@@ -7,14 +7,11 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-import fastavro
-import pyarrow as pa
-import pyarrow.orc
-import pyarrow.parquet
 import pytest
 
 from harness import checks, samples
 from harness.matrix import FORMATS, MERGE_ON_READ, Cell
+from harness.plain_files import write_hive_folder
 from harness.reference import Table
 from harness.values import Rows
 
@@ -176,26 +173,10 @@ def test_remove_orphans(spark, db, name, engine):
     checks.assert_every_snapshot(ours, reference)
 
 
-def write_plain_file(path, file_format, rows):
-    """As a Hive table has them: no field ids, and no partition column."""
-    path.parent.mkdir(parents=True)
-    if file_format == "avro":
-        fields = [{"name": "id", "type": ["null", "long"]}, {"name": "label", "type": ["null", "string"]}]
-        with path.open("wb") as file:
-            fastavro.writer(file, {"type": "record", "name": "row", "fields": fields}, rows)
-    else:
-        {"parquet": pyarrow.parquet, "orc": pyarrow.orc}[file_format].write_table(pa.Table.from_pylist(rows), path)
-
-
 @either_engine
 @pytest.mark.parametrize("file_format", FORMATS)
 def test_add_files(spark, db, name, tmp_path, engine, file_format):
-    expected = Rows({"id": "long", "label": "string", "city": "string"}, [])
-    folders = {"Oslo": "Oslo", "a%2Fb%3Dc": "a/b=c", "__HIVE_DEFAULT_PARTITION__": None}
-    for n, (folder, city) in enumerate(folders.items()):
-        rows = [{"id": 2 * n, "label": f"row {n}"}, {"id": 2 * n + 1, "label": None}]
-        write_plain_file(tmp_path / f"city={folder}" / f"part-0.{file_format}", file_format, rows)
-        expected.rows += [{**row, "city": city} for row in rows]
+    expected = write_hive_folder(tmp_path, file_format)
     spark.run(f"CREATE TABLE {name} (id bigint, label string, city string) PARTITIONED BY (city)")
     reference = Table(spark, name)
     ours = db.open(reference.location)

@@ -18,11 +18,6 @@ LATENCY = 0.03
 LARGE_ROWS = 1_000_000
 
 
-def configure(db, properties):
-    for key, value in properties.items():
-        db.call("iceberg_config", key, str(value))
-
-
 def sorted_rows(table):
     return sorted(table.rows().rows, key=repr)
 
@@ -53,7 +48,7 @@ def uploaded(s3, tmp_path_factory):
 @pytest.fixture
 def proxy(db, s3, proxy_to):
     proxy = proxy_to(s3.url)
-    configure(db, s3.properties | {"s3.endpoint": proxy.url})
+    db.configure(s3.properties | {"s3.endpoint": proxy.url})
     return proxy
 
 
@@ -61,7 +56,7 @@ def proxy(db, s3, proxy_to):
 @pytest.mark.parametrize("fixture", ["mixed_formats", "v3_features"])
 def test_fixtures_read_as_they_do_locally(db, request, storage, fixture):
     server = request.getfixturevalue(storage)
-    configure(db, server.properties)
+    db.configure(server.properties)
     location = server.upload(FIXTURES / fixture, f"fixtures/{fixture}")
     expected = sorted_rows(db.open(FIXTURES / fixture))
     assert sorted_rows(db.open(location)) == expected
@@ -70,7 +65,7 @@ def test_fixtures_read_as_they_do_locally(db, request, storage, fixture):
     elif storage == "web":
         server.honours_ranges = False
     fresh = Database()
-    configure(fresh, server.properties)
+    fresh.configure(server.properties)
     assert sorted_rows(fresh.open(location.replace("s3:", "s3a:"))) == expected
 
 
@@ -113,7 +108,7 @@ def test_faults_change_no_answer(db, proxy, uploaded):
 
 @pytest.mark.parametrize("stalled", ["metadata.json", r"snap-.*\.avro", r"m\d\.avro", r"\.parquet"])
 def test_an_interrupt_ends_a_stalled_query(db, proxy, uploaded, stalled):
-    configure(db, {"http.timeout-ms": 0})
+    db.configure({"http.timeout-ms": 0})
     proxy.inject(lambda request: (db.interrupt(), proxy.stopping.wait()), stalled, times=math.inf)
     with pytest.raises(sqlite3.OperationalError, match="interrupted"):
         db.open(uploaded["trips"]).rows()
@@ -124,7 +119,7 @@ def test_the_disk_cache_spares_a_new_connection_every_data_request(s3, proxy, up
     for _ in range(2):
         proxy.clear()
         db = Database()
-        configure(db, s3.properties | {"s3.endpoint": proxy.url, "disk-cache.path": tmp_path})
+        db.configure(s3.properties | {"s3.endpoint": proxy.url, "disk-cache.path": tmp_path})
         lookup = db.run(f"SELECT * FROM {db.open(uploaded['large']).name} WHERE id = 7")
         answers.append((lookup, sorted_rows(db.open(uploaded["trips"]))))
         db.close()
@@ -134,10 +129,10 @@ def test_the_disk_cache_spares_a_new_connection_every_data_request(s3, proxy, up
 
 def test_changed_settings_apply_to_an_open_table(db, s3, proxy, uploaded):
     table = db.open(uploaded["trips"])
-    configure(db, {"s3.secret-access-key": "wrong"})
+    db.configure({"s3.secret-access-key": "wrong"})
     with pytest.raises(sqlite3.Error, match="403"):
         table.rows()
-    configure(db, {"s3.secret-access-key": s3.secret})
+    db.configure({"s3.secret-access-key": s3.secret})
     assert table.rows().rows
     proxy.clear()
     db.call("iceberg_config", "network", 0)
@@ -168,7 +163,7 @@ def with_manifest_list_at(folder, place):
 @pytest.mark.parametrize("scheme", ["s3", "hdfs", "webhdfs", "http"])
 def test_a_local_table_does_not_dial_out(db, web, proxy_to, tmp_path, scheme):
     watcher = proxy_to(web.url)
-    configure(db, {"http.proxy": watcher.url})
+    db.configure({"http.proxy": watcher.url})
     place = "s3://bucket" if scheme == "s3" else web.url.replace("http", scheme)
     with pytest.raises(sqlite3.Error, match="to (allow|reach)"):
         db.open(with_manifest_list_at(tmp_path / "table", place)).rows()

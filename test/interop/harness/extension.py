@@ -53,18 +53,26 @@ class Database:
         with self._connection:
             yield
 
-    def open(self, location, **options):
-        return self._declare(location, [f"{key}={literal(value)}" for key, value in options.items()])
+    def configure(self, settings):
+        for key, value in settings.items():
+            self.call("iceberg_config", key, str(value))
 
-    def create(self, location, columns, partition_by=(), properties=None, ordered_by=()):
+    def define_catalog(self, name, uri, options):
+        self.call("iceberg_catalog", name, uri, *(f"{key}={value}" for key, value in options.items()))
+
+    def open(self, location, **options):
+        return self._declare(location, [], options)
+
+    def create(self, location, columns, partition_by=(), properties=None, ordered_by=(), **options):
         """The column `id` is the primary key."""
         arguments = [f"{name} {type_sql(t)}{' NOT NULL' if name == 'id' else ''}" for name, t in columns.items()]
         clauses = {"PRIMARY KEY": ["id"], "PARTITIONED BY": partition_by, "ORDERED BY": ordered_by}
         arguments += [f"{clause} ({', '.join(terms)})" for clause, terms in clauses.items() if terms]
         arguments += [f"{literal(key)}={literal(str(value))}" for key, value in (properties or {}).items()]
-        return self._declare(location, arguments)
+        return self._declare(location, arguments, options)
 
-    def _declare(self, location, arguments):
+    def _declare(self, location, arguments, options):
+        arguments += [f"{key}={literal(value)}" for key, value in options.items()]
         name = f"t{next(self._numbers)}"
         self.run(f"CREATE VIRTUAL TABLE {name} USING iceberg({', '.join([literal(location), *arguments])})")
         return VirtualTable(self, name)

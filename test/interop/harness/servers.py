@@ -2,9 +2,11 @@
 
 Each has `url`, its HTTP address; `properties`, which let the extension reach it; `location(name)`, a place on it; and
 `put(name, bytes)` and `upload(folder, name)`, which store files by other means than the extension.
+MinIO and HDFS also have `get(name)`, and `names(folder)` for the files at every depth.
 """
 
 import getpass
+import json
 import os
 import re
 import socket
@@ -13,6 +15,8 @@ import time
 import urllib.request
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
+
+from pyarrow.fs import FileSelector, S3FileSystem
 
 from .loopback import LoopbackServer
 
@@ -71,8 +75,6 @@ class Minio(_Process):
     secret = "test/secret+key"
 
     def __init__(self, folder):
-        from pyarrow.fs import S3FileSystem
-
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         command = [_PEERS / "minio/bin/minio", "server", "--quiet", "--address", f"127.0.0.1:{self.port}"]
@@ -111,6 +113,10 @@ class Minio(_Process):
         with self.files.open_output_stream(f"{self.bucket}/{name}", compression=None) as stream:
             stream.write(content)
 
+    def names(self, folder):
+        found = self.files.get_file_info(FileSelector(f"{self.bucket}/{folder}", allow_not_found=True, recursive=True))
+        return {file.path.removeprefix(f"{self.bucket}/") for file in found if file.is_file}
+
     def get(self, name):
         with self.files.open_input_file(f"{self.bucket}/{name}") as file:
             return file.read()
@@ -143,6 +149,13 @@ class Hdfs(_Process):
 
     def get(self, name):
         return self._call("GET", self._url(name, "OPEN"))
+
+    def names(self, folder):
+        found = set()
+        for entry in json.loads(self._call("GET", self._url(folder, "LISTSTATUS")))["FileStatuses"]["FileStatus"]:
+            name = f"{folder}/{entry['pathSuffix']}"
+            found |= {name} if entry["type"] == "FILE" else self.names(name)
+        return found
 
     def _url(self, name, operation):
         return f"{self.url}/webhdfs/v1/{quote(name)}?op={operation}&user.name={self.properties['hdfs.user']}"

@@ -47,9 +47,10 @@ class Spark:
         os.environ.update(ENVIRONMENT)
         self.warehouse = Path(warehouse)
         log_settings = Path(__file__).with_name("log4j2.properties")
+        for_catalogs = [PEERS / "aws/iceberg-aws-bundle.jar", *PEERS.glob("rest/jars/sqlite-jdbc-*.jar")]
         settings = {
             **SETTINGS,
-            "spark.driver.extraClassPath": f"{PEERS}/jars/*:{PEERS}/classes",
+            "spark.driver.extraClassPath": ":".join(map(str, [PEERS / "jars/*", PEERS / "classes", *for_catalogs])),
             "spark.driver.extraJavaOptions": f"{JVM_FLAGS} -Dlog4j2.configurationFile={log_settings.as_uri()}",
             "spark.local.dir": str(scratch),
             "spark.sql.warehouse.dir": str(Path(scratch, "spark-warehouse")),

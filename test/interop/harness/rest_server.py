@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import pyspark
 
-from harness.spark import ENVIRONMENT, PEERS
+from .spark import ENVIRONMENT, PEERS
 
 
 class RestServer:
@@ -27,8 +27,8 @@ class RestServer:
             "jdbc.strict-mode": "true",
             **(properties or {}),
         }
-        class_path = f"{PEERS}/rest/classes:{PEERS}/rest/jars/*:{Path(pyspark.__file__).parent}/jars/*"
-        log_settings = Path(__file__).parent / "harness" / "log4j2.properties"
+        class_path = f"{PEERS}/rest/classes:{PEERS}/rest/jars/*:{PEERS}/aws/*:{Path(pyspark.__file__).parent}/jars/*"
+        log_settings = Path(__file__).with_name("log4j2.properties")
         command = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", class_path]
         command += [f"-Dlog4j2.configurationFile={log_settings.as_uri()}", "RestServer"]
         command += [f"{key}={value}" for key, value in settings.items()]
