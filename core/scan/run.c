@@ -199,6 +199,18 @@ ice_run_order ice_run_shorten(ice_run *run, int64_t rows)
     return rest;
 }
 
+const ice_row_range *ice_run_groups(const ice_run *run, size_t *count)
+{
+    const ice_reader *reader = run->source.reader;
+    *count = reader ? reader->group_count : 0;
+    return reader ? reader->groups : NULL;
+}
+
+ice_row_range ice_run_rows(const ice_run *run)
+{
+    return run->order.rows;
+}
+
 const ice_task *ice_run_task(const ice_run *run)
 {
     return run->order.task;

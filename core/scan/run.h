@@ -27,6 +27,10 @@ ICE_CHECKED ice_rc ice_run_step(ice_ctx *ctx, ice_run *run, ice_piece *piece, bo
 /* Turns a run into a part of a long scan: it keeps at most `rows` more rows, and gives back the rest. */
 ice_run_order ice_run_shorten(ice_run *run, int64_t rows);
 
+/* The row groups of its file: none until that is open. */
+const ice_row_range *ice_run_groups(const ice_run *run, size_t *count);
+
+ice_row_range ice_run_rows(const ice_run *run); /* those left */
 const ice_task *ice_run_task(const ice_run *run);
 void ice_run_free(ice_run *run);
 

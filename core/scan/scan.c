@@ -9,8 +9,9 @@
 enum {
     LONG_SCAN_ROWS = 6 * ICE_BATCH_ROWS, /* decoded in one start; more than a look-up in one page or two takes */
     LONG_SCAN_FILES = 4,
-    PART_ROWS = 1 << 19, /* a larger file is shared out among the threads */
-    OPEN_RUNS = 16       /* kept for the next start */
+    PART_ROWS = 1 << 19,         /* a larger file is shared out among the threads */
+    REMOTE_PART_BYTES = 1 << 20, /* at least; less is not worth a request of its own */
+    OPEN_RUNS = 16               /* kept for the next start */
 };
 
 struct ice_scan {
@@ -31,6 +32,8 @@ struct ice_scan {
     uint64_t rows_at_start, files_at_start;
     ice_run *run;
     ice_run_order waiting; /* rows not yet given to a run; holds a reference to its task, if it has one */
+    int64_t *cuts;         /* where to part the waiting rows, if not just anywhere; ascending */
+    size_t cut_count, next_cut;
     ice_piece own_piece, *piece;
 };
 
@@ -113,6 +116,7 @@ static ice_rc find_waiting(ice_ctx *ctx, ice_scan *scan)
     if (scan->waiting.task && scan->waiting.rows.count > 0)
         return ICE_OK;
     ice_release(scan->waiting.task);
+    scan->cut_count = 0;
     ice_task *task = NULL;
     ice_rc rc = ICE_OK;
     if (!scan->files) {
@@ -130,12 +134,36 @@ static unsigned concurrency(const ice_task *task)
     return ice_io_concurrency(task->view->state->io, task->view->state->root);
 }
 
-/* Avro cannot seek, and a remote file already fetches its parts concurrently. */
-static int64_t part_rows(const ice_task *task, int64_t rows)
+/* Two parts of one row group would both fetch it, so a remote file is cut only between groups, and only once it is
+ * open. When other files are waiting, they keep the network busy instead. */
+static ice_rc find_cuts(ice_ctx *ctx, ice_scan *scan)
 {
-    if (rows <= PART_ROWS || task->file.format == ICE_AVRO || concurrency(task) > 1)
-        return rows;
-    return (rows - 1) / ((rows - 1) / PART_ROWS + 1) + 1;
+    const ice_entry *file = &ice_run_task(scan->run)->file;
+    size_t count;
+    const ice_row_range *groups = ice_run_groups(scan->run, &count);
+    if (count < 2 || scan->waiting.rows.count > 0 || file->size <= REMOTE_PART_BYTES)
+        return ICE_OK;
+    ice_free(scan->cuts);
+    scan->cuts = ice_malloc(ctx, count, sizeof *scan->cuts);
+    if (!scan->cuts)
+        return ICE_NOMEM;
+    int64_t least_rows = file->rows / (file->size / REMOTE_PART_BYTES), last = 0;
+    scan->cut_count = scan->next_cut = 0;
+    for (size_t i = 1; i < count; i++)
+        if (groups[i].first - last >= least_rows)
+            scan->cuts[scan->cut_count++] = last = groups[i].first;
+    return ICE_OK;
+}
+
+/* How many of these rows make the next part. Avro cannot seek. */
+static int64_t part_rows(ice_scan *scan, const ice_task *task, ice_row_range rows)
+{
+    for (; scan->next_cut < scan->cut_count; scan->next_cut++)
+        if (scan->cuts[scan->next_cut] > rows.first)
+            return ICE_MIN(scan->cuts[scan->next_cut] - rows.first, rows.count);
+    if (rows.count <= PART_ROWS || task->file.format == ICE_AVRO || concurrency(task) > 1)
+        return rows.count;
+    return (rows.count - 1) / ((rows.count - 1) / PART_ROWS + 1) + 1;
 }
 
 static ice_rc next_on_workers(ice_ctx *ctx, ice_scan *scan)
@@ -148,7 +176,7 @@ static ice_rc next_on_workers(ice_ctx *ctx, ice_scan *scan)
         if (!waiting->task)
             break;
         ice_run_order part = *waiting;
-        part.rows.count = part_rows(part.task, part.rows.count);
+        part.rows.count = part_rows(scan, part.task, part.rows);
         ice_run *run = NULL;
         rc = ice_run_new(ctx, &scan->query, &part, &run);
         if (rc)
@@ -170,9 +198,11 @@ static ice_rc bring_in_workers(ice_ctx *ctx, ice_scan *scan)
     if (threads < 2)
         return ICE_OK;
     ice_rc rc = scan->ahead ? ICE_OK : ice_ahead_new(ctx, &scan->query, threads, &scan->ahead);
+    if (!rc && requests > 1)
+        rc = find_cuts(ctx, scan);
     if (rc)
         return rc;
-    ice_run_order rest = ice_run_shorten(scan->run, part_rows(task, task->file.rows));
+    ice_run_order rest = ice_run_shorten(scan->run, part_rows(scan, task, ice_run_rows(scan->run)));
     if (rest.rows.count > 0) {
         ice_release(scan->waiting.task);
         scan->waiting = rest;
@@ -311,6 +341,9 @@ void ice_scan_stop(ice_scan *scan)
     put_run_aside(scan);
     ice_release(scan->waiting.task);
     scan->waiting = (ice_run_order){ 0 };
+    ice_free(scan->cuts);
+    scan->cuts = NULL;
+    scan->cut_count = 0;
     ice_piece_reset(&scan->own_piece);
     scan->piece = NULL;
     scan->mode = STOPPED;

@@ -176,9 +176,11 @@ static ice_rc prepare(ice_ctx *ctx, work *w)
     w->keep = ice_arena_calloc(ctx, w->arena, source->fields.count, sizeof *w->keep);
     if (!w->read || !w->keep)
         return ICE_NOMEM;
+    /* Going back to a remote file for a lazy column would cost a round trip, so it comes along now. */
+    bool remote = source->reader && source->reader->file && ice_file_is_remote(source->reader->file);
     for (uint32_t i = 0; i < query->column_count; i++)
         if (source->origins[i].from == ICE_FROM_READER)
-            w->keep[source->origins[i].column] = query->wanted[i];
+            w->keep[source->origins[i].column] = remote || query->wanted[i];
     for (size_t i = 0; i < source->equality_count; i++)
         for (size_t k = 0; k < source->equality[i].place_count; k++)
             w->keep[source->equality[i].places[k].column] = true;

@@ -16,6 +16,7 @@ from harness.extension import Database
 FIXTURES = Path(__file__).parent.parent / "fixtures/tables"
 LATENCY = 0.03
 LARGE_ROWS = 1_000_000
+LARGE_ROW_GROUPS = 40
 
 
 def sorted_rows(table):
@@ -30,7 +31,7 @@ def uploaded(s3, tmp_path_factory):
     catalog.create_namespace("db")
     columns = {name: pyarrow.compute.random(LARGE_ROWS, initializer=ord(name)) for name in "abcd"}
     rows = pyarrow.table({"id": range(LARGE_ROWS), **columns})
-    properties = {"write.parquet.row-group-limit": "25000"}
+    properties = {"write.parquet.row-group-limit": str(LARGE_ROWS // LARGE_ROW_GROUPS)}
     large = catalog.create_table("db.large", rows.schema, properties=properties)
     large.append(rows)
     metadata = folder / "db/large/metadata"
@@ -69,18 +70,9 @@ def test_fixtures_read_as_they_do_locally(db, request, storage, fixture):
     assert sorted_rows(fresh.open(location.replace("s3:", "s3a:"))) == expected
 
 
-@pytest.mark.parametrize(
-    "with_opening",
-    [
-        False,
-        pytest.param(True, marks=pytest.mark.xfail(reason="9 round trips: the scan fetches the filter column twice")),
-    ],
-)
-def test_a_cold_look_up_is_a_few_round_trips_and_a_sliver_of_the_file(db, proxy, uploaded, with_opening):
+def test_a_cold_look_up_is_a_few_round_trips_and_a_sliver_of_the_file(db, proxy, uploaded):
     proxy.latency = LATENCY
     table = db.open(uploaded["large"])
-    if not with_opening:
-        proxy.clear()
     assert len(db.run(f"SELECT * FROM {table.name} WHERE id = 654321").rows) == 1
     assert proxy.round_trips <= 8, [(request.depth, request.method, request.path) for request in proxy.requests]
     assert sum(request.reply_bytes for request in proxy.requests) < uploaded["large_bytes"] / 20
@@ -93,11 +85,13 @@ def test_small_files_are_fetched_once_each_and_concurrently(db, proxy, uploaded)
     assert proxy.round_trips < len(proxy.requests) / 5
 
 
-def test_a_full_scan_fetches_each_byte_about_once(db, proxy, uploaded):
+def test_a_full_scan_fetches_each_byte_about_once_and_row_groups_concurrently(db, proxy, uploaded):
+    proxy.latency = LATENCY
     table = db.open(uploaded["large"])
     assert db.run(f"SELECT count(a + b + c + d + id) FROM {table.name}").rows == [(LARGE_ROWS,)]
     assert sum(request.reply_bytes for request in proxy.requests) < uploaded["large_bytes"] * 1.1
     assert len(proxy.requests) < 100
+    assert proxy.round_trips < LARGE_ROW_GROUPS * 3 / 4
 
 
 def test_faults_change_no_answer(db, proxy, uploaded):
