@@ -124,8 +124,22 @@ char *ice_path_parent(ice_ctx *ctx, ice_arena *arena, const char *path)
     return ice_arena_slice_dup(ctx, arena, ice_slice_of(path, (size_t)(end - path)));
 }
 
+/* Such a location would be saved in sqlite_schema and quoted by errors, and its secret would not even work. */
+static bool may_hold_secret(const char *path)
+{
+    ice_slice scheme = ice_path_scheme(path), authority = ice_path_authority(path);
+    bool is_web = ice_slice_equal_nocase(scheme, ice_slice_text("http")) ||
+                  ice_slice_equal_nocase(scheme, ice_slice_text("https"));
+    const uint8_t *at = authority.len ? memchr(authority.ptr, '@', authority.len) : NULL;
+    return (is_web && strchr(path, '?')) || (at && memchr(authority.ptr, ':', (size_t)(at - authority.ptr)));
+}
+
 ice_rc ice_path_absolute(ice_ctx *ctx, ice_arena *arena, const char *base, const char *path, char **out)
 {
+    if (may_hold_secret(path))
+        return ice_fail(ctx, ICE_INVALID,
+                        "a URI may have no password and no query: give credentials to iceberg_config "
+                        "or iceberg_catalog");
     if (ice_path_is_local(path) && *ice_path_plain(path) != '/') {
         char *start = NULL;
         ice_rc rc = base ? ice_path_absolute(ctx, arena, NULL, base, &start) : ice_local_directory(ctx, arena, &start);

@@ -1,12 +1,17 @@
 #include "ops/property_syntax.h"
 
 #include "base/ascii.h"
+#include "io/properties.h"
 #include "ops/schema_rules.h"
 
 /* Engines show these among the properties, but they are other parts of the metadata. */
 static const char RESERVED_KEYS[] = "uuid, snapshot-count, current-snapshot-id, current-snapshot-summary, "
                                     "current-snapshot-timestamp-ms, current-schema, default-partition-spec, "
                                     "default-sort-order";
+
+/* A catalog's secrets. Those of storage are marked in io/properties.h. */
+static const char CATALOG_SECRETS[] = "token, credential, header.authorization, rest.access-key-id, "
+                                      "rest.secret-access-key, rest.session-token";
 
 static const char FORMATS[] = "parquet, orc, avro", MODES[] = "copy-on-write, merge-on-read",
                   ISOLATION_LEVELS[] = "serializable, snapshot", BOOLEANS[] = "true, false";
@@ -98,6 +103,11 @@ static ice_rc check_property(ice_ctx *ctx, const char *key, const char *value, c
     int64_t count;
     if (ice_is_among(key, RESERVED_KEYS))
         return ice_fail(ctx, ICE_INVALID, "the name is reserved");
+    const ice_io_property *setting = ice_io_property_find(key);
+    if ((setting && setting->secret) || ice_is_among(key, CATALOG_SECRETS))
+        return ice_fail(
+            ctx, ICE_INVALID,
+            "a secret would be saved for every reader to see: give it to iceberg_config or iceberg_catalog");
     if (starts_with(key, "encryption."))
         return ice_fail(ctx, ICE_UNSUPPORTED, "encrypted tables are not supported");
     if (holds_count(key) && (!ice_parse_int64(ice_slice_text(value), &count) || count < 0))
