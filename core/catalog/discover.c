@@ -197,6 +197,7 @@ static ice_rc search_listing(ice_ctx *ctx, search *s, int64_t hinted)
     rc = probe_name(ctx, s, ice_path_name(list.best));
     /* If it has gone since, reading it will say so. */
     s->out->path = list.best;
+    s->out->unhinted = !s->hint.len;
     return rc;
 }
 
@@ -255,6 +256,35 @@ ice_rc ice_discover(ice_ctx *ctx, ice_io *io, const char *folder, int64_t known,
     ice_rc rc = s.hint_path ? run_search(ctx, &s, known) : ICE_NOMEM;
     ice_buf_free(&s.hint);
     return rc;
+}
+
+typedef struct {
+    search search;
+    listing list;
+} recheck;
+
+static ice_rc run_recheck(ice_ctx *ctx, void *argument, size_t index)
+{
+    static const size_t REQUESTS[] = { THIS, PROBE_COUNT };
+    recheck *r = argument;
+    if (index < ICE_COUNT(REQUESTS))
+        return run_request(ctx, &r->search, REQUESTS[index]);
+    return ice_io_list(ctx, r->search.io, r->search.folder, ICE_LIST_NAMES, consider, &r->list);
+}
+
+ice_rc ice_rediscover(ice_ctx *ctx, ice_io *io, const char *folder, const char *path, ice_discovery *out)
+{
+    enum { PROBE_HINT_AND_LISTING = 3 };
+    recheck r = { { io, folder, out, .probes[THIS].path = path }, { &out->arena, .version = ICE_ABSENT } };
+    r.search.hint_path = ice_path_join(ctx, &out->arena, folder, ICE_HINT_NAME);
+    if (!r.search.hint_path)
+        return ICE_NOMEM;
+    ice_rc rc = ice_parallel_for(ctx, ice_io_concurrency(io, folder), PROBE_HINT_AND_LISTING, run_recheck, &r);
+    out->stamp = r.search.probes[THIS].stamp;
+    out->unhinted = !r.search.hint.len && out->stamp && r.list.best && !r.list.rival && !strcmp(r.list.best, path);
+    out->path = out->unhinted ? r.list.best : NULL;
+    ice_buf_free(&r.search.hint);
+    return rc || out->path ? rc : ice_discover(ctx, io, folder, ICE_ABSENT, out);
 }
 
 void ice_discovery_free(ice_discovery *found)

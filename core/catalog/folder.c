@@ -21,6 +21,7 @@ typedef struct {
     ice_table table; /* its identity is the folder */
     const char *metadata_folder;
     uint64_t quiet_stamp; /* of the metadata folder, if it had settled when `state` was found; else 0 */
+    bool unhinted;        /* the folder is remote, and had no hint when `state` was found */
     bool has_no_catalog;  /* a listing showed no file that a catalog wrote */
 } folder_table;
 
@@ -63,10 +64,14 @@ static ice_rc search(ice_ctx *ctx, folder_table *self, int64_t known)
     self->quiet_stamp = 0;
     for (int attempt = 1;; attempt++) {
         ice_discovery found = { 0 };
-        ice_rc rc = ice_discover(ctx, self->table.io, self->metadata_folder, known, &found);
+        ice_io *io = self->table.io;
+        ice_rc rc = self->unhinted && known != ICE_LIST_ALWAYS
+                        ? ice_rediscover(ctx, io, self->metadata_folder, self->table.state->metadata_path, &found)
+                        : ice_discover(ctx, io, self->metadata_folder, known, &found);
         bool was_there = !rc;
         if (!rc)
             rc = adopt(ctx, &self->table, &found);
+        self->unhinted = !rc && found.unhinted && !ice_path_is_local(self->metadata_folder);
         ice_discovery_free(&found);
         if (rc != ICE_NOT_FOUND || !was_there || attempt == LOAD_ATTEMPTS)
             return rc;
@@ -202,6 +207,7 @@ static void finish(ice_ctx *ctx, folder_table *self, ice_state *state)
         (void)delete_versions(ctx, self, &arena, version - 1 - (int64_t)state->meta->metadata_log_count);
     ice_arena_free(&arena);
     self->quiet_stamp = 0;
+    self->unhinted = false;
     ice_table_advance(&self->table, ice_retain(state));
 }
 
