@@ -8,6 +8,8 @@ here=$(cd "$(dirname "$0")" && pwd)
 peers=${PEERS:-$HOME/.cache/sqlite-iceberg/peers}
 python=${PEERS_PYTHON:-/usr/bin/python3}
 runtime=org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0
+aws="org.apache.iceberg:iceberg-aws-bundle:${runtime##*:} org.apache.iceberg:iceberg-aws:${runtime##*:}"
+aws="$aws dev.failsafe:failsafe:3.3.2"
 minio='minio-server=2025.01.20.14.49.07'
 copy_goal=org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy
 
@@ -68,12 +70,11 @@ install_rest() {
     javac -proc:none -d "$peers/rest/classes" -cp "$peers/rest/jars/*:$spark_jars/*" "$here/rest/RestServer.java"
 }
 
-# For S3, Spark needs the AWS SDK, and the REST server Iceberg's S3FileIO as well.
+# For S3, Spark needs the AWS SDK, and the REST server Iceberg's S3FileIO and its retry library as well.
 install_aws() {
     rm -rf "$peers/aws"
-    for part in aws aws-bundle; do
-        mvn --batch-mode --quiet "$copy_goal" -Dartifact="org.apache.iceberg:iceberg-$part:${runtime##*:}" \
-            -Dmdep.stripVersion -DoutputDirectory="$peers/aws"
+    for jar in $aws; do
+        mvn --batch-mode --quiet "$copy_goal" -Dartifact="$jar" -Dmdep.stripVersion -DoutputDirectory="$peers/aws"
     done
 }
 
@@ -90,4 +91,4 @@ step helpers "$runtime $(cat "$here/requirements.txt" "$here"/java/*.java | cksu
 step minio "$minio"
 step hdfs "$(cat "$here/hdfs/pom.xml" "$here/hdfs/Cluster.java" | cksum)"
 step rest "$runtime $(cat "$here/requirements.txt" "$here"/rest/*.* | cksum)"
-step aws "$runtime"
+step aws "$aws"

@@ -23,6 +23,7 @@ class Request:
     headers: dict
     connection: int
     depth: int  # 1, plus that of the deepest request that was answered before this one came
+    body: bytes = field(repr=False)
     status: int = 0
     reply_bytes: int = 0
 
@@ -39,6 +40,7 @@ class _Fault:
 
 class FaultProxy(LoopbackServer):
     def __init__(self, upstream):
+        self.upstream = upstream
         self._upstream_port = urlsplit(upstream).port
         self._lock = threading.Lock()
         self.latency = 0  # seconds added to each request
@@ -55,7 +57,8 @@ class FaultProxy(LoopbackServer):
         The action is a status to answer with, together with `headers` and `body`, or:
         "drop" hangs up without forwarding, "stall" never answers, "cut" sends half of the reply's body,
         "lose" forwards and then hangs up, "lose-as-500" forwards and then answers 500,
-        or a function that may change the request's headers, or do anything else, before it is forwarded.
+        or a function that may change the request's headers, or do anything else, before it is forwarded;
+        if that raises an OSError, the proxy hangs up instead.
         """
         self._faults.append(_Fault(action, pattern, times, skip, **reply))
 
@@ -67,11 +70,16 @@ class FaultProxy(LoopbackServer):
     def matching(self, pattern):
         return [request for request in self.requests if re.search(pattern, f"{request.method} {request.path}")]
 
+    def deliver(self, request):
+        """Sends a recorded request to the server, as if it had been held up. Returns the status."""
+        return self._forward(self._upstream_port, request)[0]
+
     def answer(self, client):
         origin, path = re.fullmatch(r"(http://[^/]+)?(.*)", client.path).groups()
         headers = {name.lower(): value for name, value in client.headers.items() if name.lower() not in _HOP_HEADERS}
         with self._lock:
-            request = Request(client.command, path, headers, client.client_address[1], self._answered_depth + 1)
+            depth = self._answered_depth + 1
+            request = Request(client.command, path, headers, client.client_address[1], depth, client.body)
             self.requests.append(request)
             fault = self._fault_for(request)
         action = fault and fault.action
@@ -83,7 +91,7 @@ class FaultProxy(LoopbackServer):
         if isinstance(action, int):
             reply = action, fault.body, fault.headers
         elif action not in ("drop", "stall"):
-            reply = self._forward(urlsplit(origin).port if origin else self._upstream_port, request, client.body)
+            reply = self._forward(urlsplit(origin).port if origin else self._upstream_port, request)
         with self._lock:
             self._answered_depth = max(self._answered_depth, request.depth)
         if action in ("drop", "stall", "lose"):
@@ -103,10 +111,10 @@ class FaultProxy(LoopbackServer):
         return None
 
     @staticmethod
-    def _forward(port, request, body):
+    def _forward(port, request):
         connection = http.client.HTTPConnection("127.0.0.1", port)
         try:
-            connection.request(request.method, request.path, body or None, request.headers)
+            connection.request(request.method, request.path, request.body or None, request.headers)
             reply = connection.getresponse()
             return reply.status, reply.read(), {k: v for k, v in reply.getheaders() if k.lower() not in _HOP_HEADERS}
         finally:
