@@ -312,7 +312,7 @@ static ice_rc make_output(ice_ctx *ctx, ice_sweep *s, const uint32_t *rows, uint
     for (uint32_t i = 0; i < count; i++) {
         positions[i] = ice_batch_position(run, rows[i]);
         if (tasks)
-            tasks[i] = run->tasks[rows[i]];
+            tasks[i] = ice_batch_task(run, rows[i]);
     }
     s->output.batch = (ice_batch){ count, columns, run->task, tasks, .positions = positions };
     ice_rc rc = ICE_OK;
