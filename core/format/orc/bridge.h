@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ICE_ORC_ABI = 2 }; /* rises with every change to this file */
+enum { ICE_ORC_ABI = 3 }; /* rises with every change to this file */
 
 typedef enum {
     ICE_ORC_OK,
@@ -55,7 +55,18 @@ typedef enum {
 } ice_orc_kind;
 
 typedef enum { ICE_ORC_PLAIN, ICE_ORC_ZLIB, ICE_ORC_SNAPPY, ICE_ORC_LZO, ICE_ORC_LZ4, ICE_ORC_ZSTD } ice_orc_codec;
-enum { ICE_ORC_ROW_INDEX = 6, ICE_ORC_OLD_BLOOM_FILTER, ICE_ORC_BLOOM_FILTER }; /* streams; data has lower numbers */
+enum {
+    ICE_ORC_PRESENT,
+    ICE_ORC_DATA,
+    ICE_ORC_LENGTH,
+    ICE_ORC_DICTIONARY_DATA,
+    ICE_ORC_SECONDARY = 5,
+    ICE_ORC_ROW_INDEX, /* streams of data have lower numbers */
+    ICE_ORC_OLD_BLOOM_FILTER,
+    ICE_ORC_BLOOM_FILTER
+};
+
+enum { ICE_ORC_READ_BYTES = 128 << 10 }; /* of a stream at a time */
 
 typedef struct {
     const char *key, *value;
@@ -152,14 +163,19 @@ typedef struct ice_orc_output ice_orc_output;
 
 #define ICE_ORC_WHOLE_STRIPE UINT64_MAX
 
-/* What a call hands out lasts until the next call on the same file, cursor or output; the footer lasts as long as the
- * file. A cursor or output that has failed may only be closed. Closing accepts NULL. */
+/* What a call hands out lasts until the next call on the same file, cursor or output; a stripe's footer until one
+ * about another stripe; the file's footer as long as the file. A cursor or output that has failed may only be closed.
+ * Closing accepts NULL. */
 typedef struct {
     ice_orc_status (*open)(ice_orc_host *host, uint64_t size, ice_orc_file **out, ice_orc_footer *footer);
     ice_orc_status (*stripe_footer)(ice_orc_file *file, size_t stripe, ice_orc_stripe_footer *out);
 
     /* For one stride, or the whole stripe. Fails when there are none. */
     ice_orc_status (*stats)(ice_orc_file *file, size_t stripe, uint64_t stride, uint32_t column, ice_orc_stats *out);
+
+    /* The row index's numbers for where a stride starts in the column's streams, unchecked; none past the last. */
+    ice_orc_status (*positions)(ice_orc_file *file, size_t stripe, uint64_t stride, uint32_t column,
+                                const uint64_t **out, size_t *count);
 
     /* Clears `*out` if the Bloom filter of every stride rules out every value. Values with `bytes` are strings. */
     ice_orc_status (*may_contain)(ice_orc_file *file, size_t stripe, uint32_t column, const ice_orc_scalar *values,

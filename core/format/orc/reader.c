@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/map.h"
 #include "format/orc/decode.h"
+#include "format/orc/prefetch.h"
 #include "format/orc/zones.h"
 
 enum { MAX_LANES = 64 };
@@ -73,33 +74,12 @@ static ice_rc orc_may_contain(ice_ctx *ctx, ice_reader *base, size_t group, uint
     return ice_orc_may_contain(ctx, &chunk, values, count, out);
 }
 
-/* Whole streams are fetched when a good part of their rows is wanted; otherwise the library asks for what it needs. */
 static ice_rc orc_announce(ice_ctx *ctx, ice_reader *base, size_t group, const ice_row_range *ranges, size_t count)
 {
-    enum { LEAST_SHARE = 16 };
     orc_reader *reader = (orc_reader *)base;
     if (!ice_file_is_remote(reader->input.file))
         return ICE_OK;
-    int64_t rows = 0;
-    for (size_t i = 0; i < count; i++)
-        rows += ranges[i].count;
-    if (rows < base->groups[group].count / LEAST_SHARE)
-        return ice_orc_input_hold_index(ctx, &reader->input, group);
-
-    ice_orc_stripe_footer stripe;
-    ice_rc rc = ice_orc_input_enter(ctx, &reader->input, group, &stripe);
-    if (rc)
-        return rc;
-    ice_byte_range *bytes = ice_malloc(ctx, stripe.stream_count, sizeof *bytes);
-    if (!bytes)
-        return ICE_NOMEM;
-    size_t used = 0;
-    for (const ice_orc_stream *stream = stripe.streams; stream < stripe.streams + stripe.stream_count; stream++)
-        if (reader->wanted[stream->column] && stream->kind < ICE_ORC_ROW_INDEX && stream->len)
-            bytes[used++] = (ice_byte_range){ (int64_t)stream->offset, (int64_t)stream->len };
-    rc = ice_file_prefetch(ctx, reader->input.file, bytes, used);
-    ice_free(bytes);
-    return rc;
+    return ice_orc_prefetch(ctx, &reader->input, reader->wanted, group, base->groups[group], ranges, count);
 }
 
 static void close_lane(orc_reader *reader, lane *own)

@@ -11,7 +11,6 @@ namespace ice
 namespace
 {
 
-constexpr uint64_t READ_BYTES = 128 << 10;
 constexpr double BATCH_BYTES = 16 << 20;
 constexpr uint64_t MAX_CHUNK_BYTES = 1 << 23; /* all that a chunk's header can say */
 constexpr uint64_t OPENING_MEMORY = 64 << 20; /* until the declared size of chunks has been checked */
@@ -29,7 +28,7 @@ class HostInput : public orc::InputStream
     }
     uint64_t getNaturalReadSize() const override
     {
-        return READ_BYTES;
+        return ICE_ORC_READ_BYTES;
     }
     const std::string &getName() const override
     {
@@ -227,6 +226,20 @@ ice_orc_status stats(ice_orc_file *file, size_t stripe, uint64_t stride, uint32_
                    [&] { *out = convert(find_stats(*file, stripe, stride, column), file->types[column].kind); });
 }
 
+ice_orc_status positions(ice_orc_file *file, size_t stripe, uint64_t stride, uint32_t column, const uint64_t **out,
+                         size_t *count)
+{
+    return guarded(file->host, [&] {
+        file->enter(stripe);
+        if (!file->row_indexes.count(column))
+            file->row_indexes[column] =
+                file->reader->getRowGroupIndex(static_cast<uint32_t>(stripe), { column })[column];
+        const auto &strides = file->row_indexes[column].positions;
+        *out = stride < strides.size() ? strides[stride].data() : nullptr;
+        *count = stride < strides.size() ? strides[stride].size() : 0;
+    });
+}
+
 bool passes(const orc::BloomFilter *filter, const ice_orc_scalar &value)
 {
     if (!filter)
@@ -263,6 +276,7 @@ void add_reading(ice_orc_api &api)
     api.open = open;
     api.stripe_footer = stripe_footer;
     api.stats = stats;
+    api.positions = positions;
     api.may_contain = may_contain;
     api.close = close;
 }
@@ -291,6 +305,7 @@ void ice_orc_file::enter(size_t stripe)
     streams.clear();
     stripe_stats.reset();
     stride_stats.reset();
+    row_indexes.clear();
 
     /* This reads no index, but it does check that every column has an encoding, which the calls below do not. */
     reader->getRowGroupIndex(static_cast<uint32_t>(stripe), { UINT32_MAX });

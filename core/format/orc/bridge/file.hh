@@ -30,6 +30,7 @@ struct ice_orc_file {
     std::vector<ice_orc_stream> streams;
     std::string time_zone;
     std::unique_ptr<orc::StripeStatistics> stripe_stats, stride_stats;
+    std::map<uint32_t, orc::RowGroupIndex> row_indexes; /* by column, as they are asked for */
 };
 
 #endif
