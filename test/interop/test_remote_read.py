@@ -4,6 +4,7 @@ import json
 import math
 import shutil
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pyarrow
@@ -15,6 +16,7 @@ from harness.extension import Database
 
 FIXTURES = Path(__file__).parent.parent / "fixtures/tables"
 LATENCY = 0.03
+LOOK_UP_LATENCY = 0.25  # so long that a busy machine cannot make concurrent requests look sequential
 LARGE_ROWS = 1_000_000
 LARGE_ROW_GROUPS = 40
 
@@ -70,12 +72,53 @@ def test_fixtures_read_as_they_do_locally(db, request, storage, fixture):
     assert sorted_rows(fresh.open(location.replace("s3:", "s3a:"))) == expected
 
 
+def assert_quick_look_up(db, table, proxies, file_bytes):
+    """`proxies` are for different servers, which a look-up never asks at the same time."""
+    assert [row[0] for row in db.run(f"SELECT * FROM {table.name} WHERE id = 654321").rows] == [654321]
+    requests = [request for proxy in proxies for request in proxy.requests]
+    assert sum(proxy.round_trips for proxy in proxies) <= 8, [(r.depth, r.method, r.path) for r in requests]
+    assert sum(request.reply_bytes for request in requests) < file_bytes / 20
+
+
 def test_a_cold_look_up_is_a_few_round_trips_and_a_sliver_of_the_file(db, proxy, uploaded):
-    proxy.latency = LATENCY
-    table = db.open(uploaded["large"])
-    assert len(db.run(f"SELECT * FROM {table.name} WHERE id = 654321").rows) == 1
-    assert proxy.round_trips <= 8, [(request.depth, request.method, request.path) for request in proxy.requests]
-    assert sum(request.reply_bytes for request in proxy.requests) < uploaded["large_bytes"] / 20
+    proxy.latency = LOOK_UP_LATENCY
+    assert_quick_look_up(db, db.open(uploaded["large"]), [proxy], uploaded["large_bytes"])
+
+
+@pytest.mark.parametrize(("file_format", "found_by"), [("orc", "hint"), ("parquet", "listing"), ("parquet", "rest")])
+def test_a_cold_look_up_in_our_own_files(db, s3, proxy, proxy_to, request, name, file_format, found_by):
+    proxies, source, options = [proxy], s3.location(name), {}
+    if found_by == "rest":
+        proxies.append(proxy_to(request.getfixturevalue("rest").uri))
+        source, options = name, {"catalog": proxies[-1].url}
+    with closing(Database()) as writer:
+        writer.configure(s3.properties)
+        columns = {"id": "long", "city": "string", "a": "long", "b": "double", "c": "string"}
+        table = writer.create(source, columns, [], {"write.format.default": file_format}, **options)
+        writer.run(f"""
+            INSERT INTO {table.name} WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {LARGE_ROWS})
+            SELECT i, 'city ' || (i % 50), random(), iif(i % 9, random() / 3.0, NULL), hex(randomblob(16))
+            FROM n""")
+        (file,) = table.companion("files").dicts()
+    if found_by == "listing":
+        s3.files.delete_file(f"{s3.bucket}/{name}/metadata/version-hint.text")
+    for each in proxies:
+        each.clear()
+        each.latency = LOOK_UP_LATENCY
+    assert_quick_look_up(db, db.open(source, **options), proxies, file["file_size_in_bytes"])
+
+
+def test_a_folder_without_a_hint_is_followed(db, s3, name):
+    with closing(Database()) as writer:
+        for connection in (db, writer):
+            connection.configure(s3.properties)
+        written = writer.create(s3.location(name), {"id": "long"})
+        table = db.open(s3.location(name))
+        for number in range(1, 5):
+            writer.run(f"INSERT INTO {written.name} VALUES (?)", number)
+            if number != 3:
+                s3.files.delete_file(f"{s3.bucket}/{name}/metadata/version-hint.text")
+            assert len(table.rows().rows) == len(table.rows().rows) == number
 
 
 def test_small_files_are_fetched_once_each_and_concurrently(db, proxy, uploaded):
