@@ -210,7 +210,8 @@ static ice_rc check_table(ice_ctx *ctx, const ice_report_request *request, ice_f
 static void close_check(void *object)
 {
     check_cursor *cursor = object;
-    ice_map_free(&cursor->findings.texts);
+    if (cursor)
+        ice_map_free(&cursor->findings.texts);
     ice_free(cursor);
 }
 
