@@ -6,19 +6,6 @@
 enum { DEEPEST = UINT8_MAX, MOST_NODES = 2 * ICE_MAX_FIELDS };
 _Static_assert(2 * ICE_MAX_DEPTH < DEEPEST, "the deepest schema has to fit");
 
-enum {
-    ELEMENT_TYPE = 1,
-    ELEMENT_LENGTH,
-    ELEMENT_REPETITION,
-    ELEMENT_NAME,
-    ELEMENT_CHILDREN,
-    ELEMENT_CONVERTED,
-    ELEMENT_SCALE,
-    ELEMENT_PRECISION,
-    ELEMENT_FIELD_ID,
-    ELEMENT_LOGICAL
-};
-
 static const struct {
     const char *name;
     uint8_t width;
@@ -66,7 +53,7 @@ typedef struct {
 
 /* A SchemaElement's integers, by field id. */
 typedef struct {
-    int64_t numbers[ELEMENT_LOGICAL];
+    int64_t numbers[ICE_PQ_ELEMENT_LOGICAL];
     ice_slice name;
 } element;
 
@@ -108,7 +95,7 @@ static void read_logical(ice_thrift_field *field, ice_pq_node *node)
 
 static void apply_converted(const element *raw, ice_pq_node *node)
 {
-    uint64_t converted = (uint64_t)raw->numbers[ELEMENT_CONVERTED];
+    uint64_t converted = (uint64_t)raw->numbers[ICE_PQ_ELEMENT_CONVERTED];
     if (converted >= ICE_COUNT(converted_types))
         return;
     node->logical = converted_types[converted].logical;
@@ -116,8 +103,9 @@ static void apply_converted(const element *raw, ice_pq_node *node)
     node->bits = converted_types[converted].bits;
     node->is_unsigned = converted_types[converted].is_unsigned;
     node->is_utc = true;
-    node->precision = small_number(raw->numbers[ELEMENT_PRECISION]);
-    node->scale = raw->numbers[ELEMENT_SCALE] == ICE_ABSENT ? 0 : small_number(raw->numbers[ELEMENT_SCALE]);
+    node->precision = small_number(raw->numbers[ICE_PQ_ELEMENT_PRECISION]);
+    node->scale =
+        raw->numbers[ICE_PQ_ELEMENT_SCALE] == ICE_ABSENT ? 0 : small_number(raw->numbers[ICE_PQ_ELEMENT_SCALE]);
 }
 
 static void read_element(ice_cursor *in, element *raw, ice_pq_node *node)
@@ -126,22 +114,23 @@ static void read_element(ice_cursor *in, element *raw, ice_pq_node *node)
     for (size_t i = 0; i < ICE_COUNT(raw->numbers); i++)
         raw->numbers[i] = ICE_ABSENT;
     for (ice_thrift_field field = ice_thrift_fields(in); ice_thrift_next(&field);) {
-        if (field.id == ELEMENT_NAME)
+        if (field.id == ICE_PQ_ELEMENT_NAME)
             raw->name = ice_thrift_get_bytes(&field);
-        else if (field.id == ELEMENT_LOGICAL)
+        else if (field.id == ICE_PQ_ELEMENT_LOGICAL)
             read_logical(&field, node);
-        else if (field.id > 0 && field.id < ELEMENT_LOGICAL)
+        else if (field.id > 0 && field.id < ICE_PQ_ELEMENT_LOGICAL)
             raw->numbers[field.id] = ice_thrift_get_int(&field);
     }
     if (node->logical == ICE_PQ_LOGICAL_NONE)
         apply_converted(raw, node);
     /* Some writers spell a missing id as -1. */
-    node->field_id = small_number(raw->numbers[ELEMENT_FIELD_ID]) < 0 ? ICE_ABSENT : raw->numbers[ELEMENT_FIELD_ID];
+    node->field_id =
+        small_number(raw->numbers[ICE_PQ_ELEMENT_FIELD_ID]) < 0 ? ICE_ABSENT : raw->numbers[ICE_PQ_ELEMENT_FIELD_ID];
 }
 
 static ice_rc finish_leaf(ice_ctx *ctx, parser *p, const element *raw, ice_pq_node *node)
 {
-    uint64_t physical = (uint64_t)raw->numbers[ELEMENT_TYPE];
+    uint64_t physical = (uint64_t)raw->numbers[ICE_PQ_ELEMENT_TYPE];
     if (physical >= ICE_COUNT(physical_types))
         return ice_fail(ctx, ICE_CORRUPT, "column %s has no known physical type", node->name);
     node->is_leaf = true;
@@ -150,15 +139,15 @@ static ice_rc finish_leaf(ice_ctx *ctx, parser *p, const element *raw, ice_pq_no
     node->width = physical_types[physical].width;
     if (physical != ICE_PQ_FIXED_LEN_BYTE_ARRAY)
         return ICE_OK;
-    if (small_number(raw->numbers[ELEMENT_LENGTH]) <= 0)
+    if (small_number(raw->numbers[ICE_PQ_ELEMENT_LENGTH]) <= 0)
         return ice_fail(ctx, ICE_CORRUPT, "column %s has no valid length", node->name);
-    node->width = (uint32_t)raw->numbers[ELEMENT_LENGTH];
+    node->width = (uint32_t)raw->numbers[ICE_PQ_ELEMENT_LENGTH];
     return ICE_OK;
 }
 
 static ice_rc set_levels(ice_ctx *ctx, const element *raw, const ice_pq_node *parent, ice_pq_node *node)
 {
-    int64_t repetition = raw->numbers[ELEMENT_REPETITION];
+    int64_t repetition = raw->numbers[ICE_PQ_ELEMENT_REPETITION];
     if (repetition < ICE_PQ_REQUIRED || repetition > ICE_PQ_REPEATED)
         return ice_fail(ctx, ICE_CORRUPT, "column %s has no known repetition", node->name);
     node->repetition = (ice_pq_repetition)repetition;
@@ -182,8 +171,8 @@ static ice_rc read_node(ice_ctx *ctx, parser *p, const ice_pq_node *parent, unsi
     if (parent && (rc = set_levels(ctx, &raw, parent, node)))
         return rc;
 
-    int64_t children = ICE_MAX(raw.numbers[ELEMENT_CHILDREN], 0);
-    if (parent && !children && raw.numbers[ELEMENT_TYPE] != ICE_ABSENT)
+    int64_t children = ICE_MAX(raw.numbers[ICE_PQ_ELEMENT_CHILDREN], 0);
+    if (parent && !children && raw.numbers[ICE_PQ_ELEMENT_TYPE] != ICE_ABSENT)
         return finish_leaf(ctx, p, &raw, node);
     if (children > p->unclaimed)
         return ice_fail(ctx, ICE_CORRUPT, "group %s has more fields than the schema holds", node->name);

@@ -7,18 +7,6 @@
 #include "type/time.h"
 
 /* Field ids of parquet.thrift. */
-enum {
-    ELEMENT_TYPE = 1,
-    ELEMENT_LENGTH,
-    ELEMENT_REPETITION,
-    ELEMENT_NAME,
-    ELEMENT_CHILDREN,
-    ELEMENT_CONVERTED,
-    ELEMENT_SCALE,
-    ELEMENT_PRECISION,
-    ELEMENT_FIELD_ID,
-    ELEMENT_LOGICAL
-};
 enum { DECIMAL_SCALE = 1, DECIMAL_PRECISION };
 enum { TIME_IS_UTC = 1, TIME_UNIT };
 enum { SPATIAL_CRS = 1, SPATIAL_ALGORITHM };
@@ -89,7 +77,7 @@ static void choose_physical(const ice_type *type, ice_pqw_leaf *leaf)
 static void put_logical_type(ice_pqw_thrift *thrift, const ice_type *type)
 {
     ice_pq_logical logical = mappings[type->id].logical;
-    ice_pqw_begin(thrift, ELEMENT_LOGICAL);
+    ice_pqw_begin(thrift, ICE_PQ_ELEMENT_LOGICAL);
     ice_pqw_begin(thrift, (int)logical);
     if (logical == ICE_PQ_LOGICAL_DECIMAL) {
         ice_pqw_i32(thrift, DECIMAL_SCALE, type->scale);
@@ -115,12 +103,12 @@ static void put_annotations(ice_pqw_thrift *thrift, const ice_field *field)
 {
     const ice_type *type = &field->type;
     if (mappings[type->id].converted != NOT_CONVERTED)
-        ice_pqw_i32(thrift, ELEMENT_CONVERTED, mappings[type->id].converted);
+        ice_pqw_i32(thrift, ICE_PQ_ELEMENT_CONVERTED, mappings[type->id].converted);
     if (type->id == ICE_DECIMAL) {
-        ice_pqw_i32(thrift, ELEMENT_SCALE, type->scale);
-        ice_pqw_i32(thrift, ELEMENT_PRECISION, type->precision);
+        ice_pqw_i32(thrift, ICE_PQ_ELEMENT_SCALE, type->scale);
+        ice_pqw_i32(thrift, ICE_PQ_ELEMENT_PRECISION, type->precision);
     }
-    ice_pqw_i32(thrift, ELEMENT_FIELD_ID, field->id);
+    ice_pqw_i32(thrift, ICE_PQ_ELEMENT_FIELD_ID, field->id);
     if (mappings[type->id].logical != ICE_PQ_LOGICAL_NONE)
         put_logical_type(thrift, type);
 }
@@ -145,14 +133,14 @@ static void enter(ice_ctx *ctx, walk *state, element item, ice_pqw_leaf *place)
     ice_pqw_begin(&thrift, ICE_PQW_ITEM);
     if (!item.child_count) {
         choose_physical(&place->field->type, place);
-        ice_pqw_i32(&thrift, ELEMENT_TYPE, (int32_t)place->physical);
+        ice_pqw_i32(&thrift, ICE_PQ_ELEMENT_TYPE, (int32_t)place->physical);
         if (place->physical == ICE_PQ_FIXED_LEN_BYTE_ARRAY)
-            ice_pqw_i32(&thrift, ELEMENT_LENGTH, (int32_t)place->width);
+            ice_pqw_i32(&thrift, ICE_PQ_ELEMENT_LENGTH, (int32_t)place->width);
     }
-    ice_pqw_i32(&thrift, ELEMENT_REPETITION, (int32_t)item.repetition);
-    ice_pqw_text(&thrift, ELEMENT_NAME, item.name);
+    ice_pqw_i32(&thrift, ICE_PQ_ELEMENT_REPETITION, (int32_t)item.repetition);
+    ice_pqw_text(&thrift, ICE_PQ_ELEMENT_NAME, item.name);
     if (item.child_count)
-        ice_pqw_i32(&thrift, ELEMENT_CHILDREN, (int32_t)item.child_count);
+        ice_pqw_i32(&thrift, ICE_PQ_ELEMENT_CHILDREN, (int32_t)item.child_count);
     if (item.field)
         put_annotations(&thrift, item.field);
     ice_pqw_end(&thrift);
@@ -240,8 +228,8 @@ static ice_rc add_root(ice_ctx *ctx, walk *state, const ice_type *root)
         return rc;
     ice_pqw_thrift thrift = { .ctx = ctx, .out = &state->elements };
     ice_pqw_begin(&thrift, ICE_PQW_ITEM);
-    ice_pqw_text(&thrift, ELEMENT_NAME, "table");
-    ice_pqw_i32(&thrift, ELEMENT_CHILDREN, (int32_t)stored);
+    ice_pqw_text(&thrift, ICE_PQ_ELEMENT_NAME, "table");
+    ice_pqw_i32(&thrift, ICE_PQ_ELEMENT_CHILDREN, (int32_t)stored);
     ice_pqw_end(&thrift);
     state->schema->element_count++;
     rc = add_children(ctx, state, root, (ice_pqw_leaf){ 0 });
