@@ -27,10 +27,25 @@ static bool is_loaded(sqlite3 *db)
     return loaded;
 }
 
+/* Other threads are reading the pointer by the time a second connection loads us, so it is written only if it differs.
+ */
+static void keep_api(const sqlite3_api_routines *api)
+{
+#ifdef SQLITE_CORE
+    (void)api;
+#else
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (sqlite3_api != api)
+        sqlite3_api = api;
+    pthread_mutex_unlock(&lock);
+#endif
+}
+
 __attribute__((visibility("default"))) int sqlite3_iceberg_init(sqlite3 *db, char **error,
                                                                 const sqlite3_api_routines *api)
 {
-    SQLITE_EXTENSION_INIT2(api)
+    keep_api(api);
     if (sqlite3_libversion_number() < OLDEST_SQLITE) {
         if (error)
             *error = sqlite3_mprintf("iceberg needs SQLite 3.40 or newer, and this is %s", sqlite3_libversion());

@@ -38,7 +38,7 @@ static ice_rc read_partition_field(ice_ctx *ctx, ice_arena *arena, const json_t 
     if (in.rc)
         return in.rc;
     out->name = ice_arena_strdup(ctx, arena, name);
-    return out->name ? ice_poll(ctx) : ICE_NOMEM;
+    return out->name ? ICE_OK : ICE_NOMEM;
 }
 
 static ice_rc count_fields(ice_ctx *ctx, const json_t *fields, uint32_t *out)
@@ -68,7 +68,8 @@ ice_rc ice_spec_from_json(ice_ctx *ctx, ice_arena *arena, const ice_meta *meta, 
     out->fields = fields;
     for (uint32_t i = 0; !rc && i < out->field_count; i++) {
         rc = read_partition_field(ctx, arena, json_array_get(list, i), i, &fields[i]);
-        if (!rc && meta)
+        /* Only binding is slow. Without it we may be building a change, which can fail for no cause but memory. */
+        if (!rc && meta && !(rc = ice_poll(ctx)))
             bind_source(meta, &fields[i]);
     }
     return rc ? ice_wrap(ctx, rc, "partition spec %" PRId32, out->id) : ICE_OK;

@@ -115,7 +115,8 @@ ice_rc ice_pq_prefetch_rows(ice_ctx *ctx, ice_pq_input *input, ice_pq_column *co
         return rc;
     wish_list list = { .input = input };
     for (ice_pq_column *column = columns; column < columns + count; column++) {
-        for (ice_pq_leaf *leaf = column->leaves; leaf < column->leaves + column->leaf_count; leaf++) {
+        for (size_t i = 0; i < column->leaf_count; i++) {
+            ice_pq_leaf *leaf = &column->leaves[i];
             leaf->chunk.read_in_order = !leaf->chunk.offsets;
             if (leaf->chunk.read_in_order) {
                 wish_chunk(ctx, &list, &leaf->chunk);

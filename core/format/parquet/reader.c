@@ -26,8 +26,10 @@ typedef struct {
 static ice_rc open_column(ice_ctx *ctx, parquet_reader *reader, size_t group, ice_pq_column *column)
 {
     ice_rc rc = ICE_OK;
-    for (ice_pq_leaf *leaf = column->leaves; leaf < column->leaves + column->leaf_count && !rc; leaf++)
+    for (size_t i = 0; i < column->leaf_count && !rc; i++) {
+        ice_pq_leaf *leaf = &column->leaves[i];
         rc = ice_pq_chunk_open(ctx, &reader->input, reader->footer, group, leaf->node, &leaf->chunk);
+    }
     return rc;
 }
 
