@@ -156,6 +156,7 @@ static void try_fault(trial run)
     int free_descriptor = lowest_free_descriptor();
     run.db = scenario_begin(run.scenario, run.wanted);
     run.sql = run.scenario->action;
+    text_add(&run.rows, "%s", "");
     rig_connection->env->settings.threads = options.threads;
     inject_arm(run.kind, run.step, run.persistent);
     int code = go_on(&run);
