@@ -14,7 +14,9 @@ enum {
     /* A file may be cleaned up between being found and being read. */
     LOAD_ATTEMPTS = 8,
     /* File times are coarse: only once a folder's is this old will its next change be sure to show. */
-    SETTLING_MS = 2500
+    SETTLING_MS = 2500,
+    /* How long a listing that showed no catalog's file is relied on, since one for each commit would be slow. */
+    LISTING_TRUSTED_MS = 60000
 };
 
 typedef struct {
@@ -22,7 +24,8 @@ typedef struct {
     const char *metadata_folder;
     uint64_t quiet_stamp; /* of the metadata folder, if it had settled when `state` was found; else 0 */
     bool unhinted;        /* the folder is remote, and had no hint when `state` was found */
-    bool has_no_catalog;  /* a listing showed no file that a catalog wrote */
+    int64_t listed_ms;    /* when a listing showed no file that a catalog wrote; else 0 */
+    uint64_t left_stamp;  /* of a local metadata folder as our last commit left it, until the next write; else 0 */
 } folder_table;
 
 /* 0 when there is nothing. */
@@ -130,10 +133,16 @@ static ice_rc check_writable(ice_ctx *ctx, ice_table *table, const ice_state *st
     folder_table *self = (folder_table *)table;
     if (version_of(state) == ICE_ABSENT)
         return refuse_fork(ctx, state->metadata_path);
-    if (self->has_no_catalog)
+    uint64_t stamp = 0;
+    ice_rc rc = self->left_stamp ? stamp_of(ctx, state->io, self->metadata_folder, &stamp) : ICE_OK;
+    if (rc)
+        return rc;
+    bool untouched = stamp == self->left_stamp;
+    self->left_stamp = 0;
+    if (untouched && ice_wall_clock_ms() - self->listed_ms < LISTING_TRUSTED_MS)
         return ICE_OK;
-    ice_rc rc = ice_io_list(ctx, state->io, self->metadata_folder, ICE_LIST_NAMES, refuse_catalog_file, NULL);
-    self->has_no_catalog = !rc;
+    rc = ice_io_list(ctx, state->io, self->metadata_folder, ICE_LIST_NAMES, refuse_catalog_file, NULL);
+    self->listed_ms = rc ? 0 : ice_wall_clock_ms();
     return rc == ICE_UNSUPPORTED ? ice_fail(ctx, ICE_DENIED, "%s: this storage is read-only", table->identity) : rc;
 }
 
@@ -205,6 +214,8 @@ static void finish(ice_ctx *ctx, folder_table *self, ice_state *state)
         rc = hint_path ? ice_io_replace(ctx, state->io, hint_path, ice_slice_text(hint)) : ICE_NOMEM;
     if (!rc && ice_metafile_wants_cleanup(state->meta))
         (void)delete_versions(ctx, self, &arena, version - 1 - (int64_t)state->meta->metadata_log_count);
+    if (ice_path_is_local(self->metadata_folder) && stamp_of(ctx, state->io, self->metadata_folder, &self->left_stamp))
+        self->listed_ms = 0;
     ice_arena_free(&arena);
     self->quiet_stamp = 0;
     self->unhinted = false;

@@ -1,6 +1,7 @@
 /* catalog/state.c: see state.h. */
 #include "base/alloc.h"
 #include "catalog/backend.h"
+#include "io/link.h"
 #include "io/path.h"
 
 static const struct {
@@ -154,6 +155,11 @@ ice_rc ice_state_owns(ice_ctx *ctx, const ice_state *state, const char *resolved
         *out = folder && lies_in(folder, resolved) && !at_or_below(folder, state->root);
         rc = folder ? ICE_OK : ICE_NOMEM;
     }
+    /* A link that was copied with the table still leads to the original's files. */
+    bool linked = false;
+    if (!rc && *out && state->moved)
+        rc = ice_crosses_link(ctx, state->root, resolved, &linked);
+    *out = *out && !linked;
     ice_arena_free(&arena);
     return rc;
 }

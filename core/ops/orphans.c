@@ -5,6 +5,7 @@
  * file goes. */
 #include "base/alloc.h"
 #include "catalog/discover.h"
+#include "io/link.h"
 #include "io/path.h"
 #include "ops/cleanup.h"
 
@@ -33,6 +34,16 @@ static bool is_hidden(const char *name)
     return *name == '_' || (*name == '.' && !ends_with(name, ".tmp")) || !strcmp(name, ICE_HINT_NAME);
 }
 
+/* Other tools stage their work in folders such as `_temporary`. A partition's folder may start likewise. */
+static bool in_hidden_folder(const sweep *self, const char *path)
+{
+    const char *name = ice_path_below(self->state->root, path);
+    for (const char *end; name && (end = strchr(name, '/')); name = end + 1)
+        if ((*name == '_' || *name == '.') && !memchr(name, '=', (size_t)(end - name)))
+            return true;
+    return false;
+}
+
 static ice_rc note_file(ice_ctx *ctx, void *argument, const ice_file_info *info)
 {
     sweep *self = argument;
@@ -53,7 +64,8 @@ static bool is_listed(const sweep *self, const char *path)
     return false;
 }
 
-/* A folder outside the table's own may be shared with other tables, and the top of it with the user's own files. */
+/* A folder outside the table's own, or behind a link, may be shared with other tables, and the top of the table's own
+ * with the user's files. */
 static ice_rc list_folders(ice_ctx *ctx, sweep *self)
 {
     const ice_state *state = self->state;
@@ -68,6 +80,10 @@ static ice_rc list_folders(ice_ctx *ctx, sweep *self)
             return ICE_NOMEM;
         const char *below = ice_path_below(state->root, folder);
         if (!below || !*below || ice_path_climbs(below) || is_listed(self, folder))
+            continue;
+        bool linked;
+        rc = ice_crosses_link(ctx, state->root, folder, &linked);
+        if (rc || linked)
             continue;
         self->folders[i] = folder;
         rc = ice_io_list(ctx, state->io, folder, ICE_LIST_TREE, note_file, self);
@@ -87,6 +103,18 @@ static ice_rc reach_everything(ice_ctx *ctx, sweep *self)
     return rc ? ice_wrap(ctx, rc, "nothing was deleted") : ICE_OK;
 }
 
+/* Whether a metadata file that the table does not know was committed by way of the folder while we go by a catalog, or
+ * the other way round. Files that merely left the log are older than all that is in it. */
+static bool is_fork(const ice_state *state, const char *path, const ice_meta *other)
+{
+    ice_metafile_name ours = ice_metafile_name_of(state->metadata_path), theirs = ice_metafile_name_of(path);
+    if (ours.is_hadoop)
+        return theirs.is_hadoop ? theirs.version > ours.version : theirs.version != ICE_ABSENT;
+    const ice_meta *meta = state->meta;
+    int64_t oldest_ms = meta->metadata_log_count ? meta->metadata_log[0].timestamp_ms : meta->last_updated_ms;
+    return theirs.is_hadoop && other->last_updated_ms > oldest_ms;
+}
+
 /* The files of a second table in the same folder would all look like orphans. */
 static ice_rc check_same_table(ice_ctx *ctx, const sweep *self, const char *path)
 {
@@ -101,6 +129,11 @@ static ice_rc check_same_table(ice_ctx *ctx, const sweep *self, const char *path
                                        ice_slice_of(current, (size_t)(ice_path_name(current) - current)));
     if (!beside_ours || (ours->uuid && other->uuid && strcmp(ours->uuid, other->uuid) != 0))
         rc = ice_fail(ctx, ICE_DENIED, "nothing was deleted, as another table seems to lie in the folder: %s", path);
+    else if (is_fork(self->state, path, other))
+        rc = ice_fail(ctx, ICE_DENIED,
+                      "nothing was deleted, as %s needs files that look unused: the table was opened at an old "
+                      "version, or written both by its folder and through a catalog",
+                      path);
     ice_release(other);
     return rc;
 }
@@ -133,7 +166,7 @@ static ice_rc sift(ice_ctx *ctx, sweep *self, int64_t older_than_ms)
             rc = note_kept(ctx, self, kept, file);
         else if (!spared && name.is_metadata)
             rc = check_same_table(ctx, self, file->path);
-        spared |= name.is_hadoop && name.version >= current;
+        spared |= (name.is_hadoop && name.version >= current) || in_hidden_folder(self, file->path);
         if (!spared && file->modified_ms > 0 && file->modified_ms < older_than_ms)
             self->files[orphans++] = *file;
     }
