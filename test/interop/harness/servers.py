@@ -128,7 +128,8 @@ class Hdfs(_Process):
     def __init__(self, folder):
         command = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", f"-Djava.io.tmpdir={folder}"]
         command += ["--add-opens=java.base/java.lang=ALL-UNNAMED"]  # for the old JAXB behind WebHDFS
-        command += ["-cp", f"{_PEERS}/hdfs:{_PEERS}/hdfs/*", "Cluster", folder]
+        settings = Path(__file__).parent.parent / "hdfs"
+        command += ["-cp", f"{settings}:{_PEERS}/hdfs:{_PEERS}/hdfs/*", "Cluster", folder]
         self.rpc_port, self.port = map(int, self._start(folder, command, (folder / "ports").read_text).split())
         self.url = f"http://127.0.0.1:{self.port}"
         self.properties = {"hdfs.http-address": self.url, "hdfs.user": getpass.getuser()}
