@@ -2,7 +2,7 @@
 # ICEBERG_EXTENSION names the library, if it is not build/iceberg.so.
 
 package require tcltest 2.5
-namespace import tcltest::test
+namespace import -force tcltest::test
 
 set root [file normalize [file join [file dirname [info script]] .. ..]]
 set auto_path [linsert $auto_path 0 [file join $root tcl]]
