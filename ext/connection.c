@@ -139,7 +139,7 @@ void ice_result_error(sqlite3_context *result, const ice_ctx *ctx, ice_rc rc, co
 {
     char *message = NULL;
     int code = ice_report_error(&message, ctx, rc, table);
-    if (code == SQLITE_NOMEM || (rc && !message)) {
+    if (rc && !message) {
         sqlite3_result_error_nomem(result);
     } else if (rc) {
         sqlite3_result_error(result, message, -1);

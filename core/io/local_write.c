@@ -110,8 +110,13 @@ ice_rc ice_local_abort(ice_ctx *ctx, ice_sink *sink, int64_t deadline_ms)
 
 ice_rc ice_local_remove(ice_ctx *ctx, ice_io *io, const char *path, int64_t deadline_ms)
 {
-    (void)io;
     (void)deadline_ms;
+    /* No commit will point at it, so its failure to sync no longer matters, even if it cannot be removed. */
+    pthread_mutex_lock(&io->lock);
+    ice_map_entry *unsynced = ice_map_find(&io->unsynced, ice_slice_text(ice_path_plain(path)));
+    if (unsynced)
+        unsynced->value = NULL;
+    pthread_mutex_unlock(&io->lock);
     if (unlink(ice_path_plain(path)) && errno != ENOENT && errno != ENOTDIR)
         return ice_local_error(ctx, errno, "remove");
     return ICE_OK;
@@ -128,7 +133,7 @@ static int sync_path(const char *path)
     return error;
 }
 
-/* The kernel reports lost writes only once, so a file that failed is marked, and fails for as long as it exists. */
+/* The kernel reports lost writes only once, so a file that failed is marked, and fails until it is given up. */
 static ice_rc sync_entry(ice_ctx *ctx, void *entries, size_t index)
 {
     ice_map_entry *entry = (ice_map_entry *)entries + index;

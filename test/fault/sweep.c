@@ -136,8 +136,9 @@ static bool recover(trial *run, int code)
 
 static void check_result(const trial *run)
 {
-    if (strcmp(run->rows.bytes, run->wanted->rows) != 0 && !admits(run, run->rows.bytes))
-        complain(run, "wrong rows", run->rows.bytes);
+    const char *rows = run->rows.bytes ? run->rows.bytes : "";
+    if (strcmp(rows, run->wanted->rows) != 0 && !admits(run, rows))
+        complain(run, "wrong rows", rows);
     char *table = run->scenario->build ? describe_table() : NULL;
     if (table && strcmp(table, run->wanted->new_table) != 0)
         complain(run, "the wrong table", table);

@@ -54,6 +54,8 @@ ICE_CHECKED ice_rc ice_pqw_dictionary_encode(ice_ctx *ctx, ice_pqw_dictionary *d
 /* As ice_pqw_batch_bytes. */
 static inline ice_slice ice_pqw_dictionary_bytes(const ice_pqw_dictionary *dictionary, uint32_t code)
 {
+    if (!dictionary->plain.ptr)
+        return ice_slice_text("");
     return ice_slice_of(dictionary->plain.ptr + dictionary->entries[code].offset, dictionary->entries[code].length);
 }
 
