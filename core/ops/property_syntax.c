@@ -90,7 +90,7 @@ static bool holds_count(const char *key)
 static bool is_metrics_mode(const char *value)
 {
     ice_slice text = ice_slice_text(value), opening = ice_slice_text("truncate(");
-    int64_t length;
+    int64_t length = 0;
     if (text.len <= opening.len || !ice_slice_equal_nocase(ice_slice_of(value, opening.len), opening))
         return ice_is_among(value, "none, counts, full");
     return value[text.len - 1] == ')' &&
