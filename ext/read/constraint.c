@@ -46,11 +46,7 @@ const char *ice_constraint_operator(const ice_constraint *constraint)
 
 static bool is_words(sqlite3_value *literal)
 {
-    sqlite3_value *copy = literal && sqlite3_value_type(literal) == SQLITE_TEXT ? sqlite3_value_dup(literal) : NULL;
-    bool words = literal && sqlite3_value_type(literal) == SQLITE_TEXT &&
-                 (!copy || sqlite3_value_numeric_type(copy) == SQLITE_TEXT);
-    sqlite3_value_free(copy);
-    return words;
+    return literal && sqlite3_value_numeric_type(literal) == SQLITE_TEXT;
 }
 
 static bool accept_on_text(const ice_vtab *vtab, ice_form form, const char *collation, bool is_text,

@@ -194,21 +194,15 @@ static long double number_of(sqlite3_value *value)
     return sqlite3_value_double(value);
 }
 
-/* A column of numbers turns text into a number if it can. Text that it cannot is greater than any number. */
+/* A column of numbers turns text into a number if it can. Text that it cannot is greater than any number.
+ * The value is converted in place, which is safe as no other constraint shares it. Asking a copy for its numeric type
+ * would crash SQLite 3.53, since a copy belongs to no connection. */
 static ice_rc cuts_among_numbers(ice_ctx *ctx, ice_arena *arena, const ice_type *type, sqlite3_value *value,
                                  ice_cuts *out)
 {
-    if (sqlite3_value_type(value) != SQLITE_TEXT)
-        return cuts_of_number(ctx, arena, type, number_of(value), out);
-    sqlite3_value *copy = sqlite3_value_dup(value);
-    if (!copy)
-        return ice_nomem(ctx);
     *out = above_all;
-    ice_rc rc = sqlite3_value_numeric_type(copy) == SQLITE_TEXT
-                    ? ICE_OK
-                    : cuts_of_number(ctx, arena, type, number_of(copy), out);
-    sqlite3_value_free(copy);
-    return rc;
+    return sqlite3_value_numeric_type(value) == SQLITE_TEXT ? ICE_OK
+                                                            : cuts_of_number(ctx, arena, type, number_of(value), out);
 }
 
 /* Whether the number becomes text or the column a number depends on an affinity that we are not told. */
