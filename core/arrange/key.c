@@ -1,8 +1,7 @@
 #include "arrange/key.h"
 
+#include "write/merge_sort.h"
 #include "write/sort_key.h"
-
-#include <stdlib.h>
 
 ice_rc ice_key_of_row(ice_ctx *ctx, ice_key key, const ice_batch *batch, uint32_t row, bool unique, ice_buf *out)
 {
@@ -21,15 +20,9 @@ ice_rc ice_key_of_row(ice_ctx *ctx, ice_key key, const ice_batch *batch, uint32_
     return ice_buf_check(ctx, out);
 }
 
-static int compare_picked(const void *a, const void *b, void *keys)
-{
-    return ice_slice_compare(((const ice_slice *)keys)[*(const uint32_t *)a],
-                             ((const ice_slice *)keys)[*(const uint32_t *)b]);
-}
-
-void ice_key_sort(const ice_slice *keys, uint32_t *indexes, size_t count)
+ice_rc ice_key_sort(ice_ctx *ctx, const ice_slice *keys, uint32_t *indexes, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         indexes[i] = (uint32_t)i;
-    qsort_r(indexes, count, sizeof *indexes, compare_picked, (void *)keys);
+    return ice_merge_sort(ctx, keys, indexes, count);
 }

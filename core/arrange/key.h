@@ -29,6 +29,6 @@ ICE_CHECKED ice_rc ice_key_of_row(ice_ctx *ctx, ice_key key, const ice_batch *ba
                                   ice_buf *out);
 
 /* Fills `indexes` with those of the keys, from the least key to the greatest. */
-void ice_key_sort(const ice_slice *keys, uint32_t *indexes, size_t count);
+ICE_CHECKED ice_rc ice_key_sort(ice_ctx *ctx, const ice_slice *keys, uint32_t *indexes, size_t count);
 
 #endif

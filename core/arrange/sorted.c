@@ -164,8 +164,8 @@ static ice_rc order_groups(ice_ctx *ctx, ice_sorted *s)
         return ICE_NOMEM;
     for (size_t i = 0; i < count; i++)
         keys[i] = s->groups.keys.entries[i].key;
-    ice_key_sort(keys, s->order, count);
-    return s->group_count ? ice_sorter_finish(ctx, s->sorter) : ICE_OK;
+    ice_rc rc = ice_key_sort(ctx, keys, s->order, count);
+    return rc || !s->group_count ? rc : ice_sorter_finish(ctx, s->sorter);
 }
 
 ice_rc ice_sorted_new(ice_ctx *ctx, ice_scan *scan, const ice_sort_request *request, ice_sorted **out)

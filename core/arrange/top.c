@@ -68,10 +68,10 @@ static ice_rc sort_and_trim(ice_ctx *ctx, selector *s, const ice_field *field)
     ice_piece all = { 0 };
     uint32_t *order = ice_arena_alloc(ctx, &all.arena, count, sizeof *order);
     ice_rc rc = order ? ice_gather_finish(ctx, &s->rows, &all) : ICE_NOMEM;
-    if (!rc) {
-        ice_key_sort(s->keys, order, count);
+    if (!rc)
+        rc = ice_key_sort(ctx, s->keys, order, count);
+    if (!rc)
         rc = ice_gather_add(ctx, &s->rows, &all.batch, s->column_count, order, kept);
-    }
     if (!rc)
         rc = keep_keys(ctx, s, order, kept);
     if (!rc && (kept < count || s->dropped))

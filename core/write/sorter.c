@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/workers.h"
+#include "write/merge_sort.h"
 #include "write/runs.h"
 
 /* The largest buffer keeps row and element counts well inside what a builder can hold. */
@@ -29,12 +30,6 @@ struct ice_sorter {
     uint32_t batch_rows;
     ice_arena arena;
 };
-
-/* Most comparisons end at the first twelve bytes of the keys, which are kept beside the row. */
-typedef struct {
-    uint64_t high;
-    uint32_t low, row;
-} sort_item;
 
 ice_rc ice_sorter_new(ice_ctx *ctx, const ice_type *schema, bool keyed, size_t memory, ice_sorter **out)
 {
@@ -84,47 +79,13 @@ static ice_rc arrange(ice_ctx *ctx, ice_sorter *sorter)
     return ice_rows_view(ctx, &sorter->buffer, &sorter->arena, &sorter->columns);
 }
 
-static int compare_items(const void *left, const void *right, void *argument)
-{
-    const sort_item *a = left, *b = right;
-    const ice_slice *keys = argument;
-    if (a->high != b->high)
-        return a->high < b->high ? -1 : 1;
-    if (a->low != b->low)
-        return a->low < b->low ? -1 : 1;
-    int order = ice_slice_compare(keys[a->row], keys[b->row]);
-    return order ? order : (a->row > b->row) - (a->row < b->row);
-}
-
-static ice_rc sort_rows(ice_ctx *ctx, const ice_slice *keys, uint32_t *rows, uint32_t count)
-{
-    uint32_t in_order = 1;
-    while (in_order < count && ice_slice_compare(keys[rows[in_order - 1]], keys[rows[in_order]]) <= 0)
-        in_order++;
-    if (in_order >= count)
-        return ICE_OK;
-    sort_item *items = ice_malloc(ctx, count, sizeof *items);
-    if (!items)
-        return ICE_NOMEM;
-    for (uint32_t i = 0; i < count; i++) {
-        sort_item start = { 0 };
-        memcpy(&start, keys[rows[i]].ptr, ICE_MIN(keys[rows[i]].len, offsetof(sort_item, row)));
-        items[i] = (sort_item){ __builtin_bswap64(start.high), __builtin_bswap32(start.low), rows[i] };
-    }
-    qsort_r(items, count, sizeof *items, compare_items, (void *)keys);
-    for (uint32_t i = 0; i < count; i++)
-        rows[i] = items[i].row;
-    ice_free(items);
-    return ICE_OK;
-}
-
 static ice_rc open_buffered(ice_ctx *ctx, const ice_sorter *sorter, const row_group *group, ice_group_reader *out)
 {
     uint32_t *rows = sorter->order + group->first;
     *out = (ice_group_reader){ .sorter = sorter, .rows = rows, .left = group->count };
     if (!sorter->file.keyed)
         return ICE_OK;
-    return sort_rows(ctx, sorter->columns[sorter->buffer.column_count - 1].s, rows, group->count);
+    return ice_merge_sort(ctx, sorter->columns[sorter->buffer.column_count - 1].s, rows, group->count);
 }
 
 ice_rc ice_group_reader_open(ice_ctx *ctx, ice_sorter *sorter, size_t group, ice_group_reader *out)
@@ -218,9 +179,8 @@ ice_rc ice_sorter_add(ice_ctx *ctx, ice_sorter *sorter, const ice_vector *column
     if (rc)
         return rc;
     memcpy(sorter->group_of + before, groups, count * sizeof *groups);
-    /* qsort keeps a second copy of the items. */
     size_t overhead =
-        sizeof *sorter->group_of + sizeof *sorter->order + (sorter->file.keyed ? 2 * sizeof(sort_item) : 0);
+        sizeof *sorter->group_of + sizeof *sorter->order + (sorter->file.keyed ? ICE_MERGE_SORT_BYTES_PER_ROW : 0);
     bool full = ice_rows_bytes(&sorter->buffer) + sorter->buffer.count * overhead >= sorter->memory;
     return full ? spill_buffer(ctx, sorter) : ICE_OK;
 }

@@ -1,6 +1,7 @@
 /* The sorter, with the packing and merging beneath it, and sort keys, against plain sorting in memory. */
 #include "support/harness.h"
 
+#include "write/merge_sort.h"
 #include "write/sort_key.h"
 #include "write/sorter.h"
 
@@ -129,6 +130,30 @@ TEST(keeps_the_order_of_arrival_without_keys)
     sort_and_check(false, 10000, 2000);
 }
 
+/* Zeros and prefixes test the padding of the bytes that are kept beside a row. */
+TEST(merge_sort_is_stable_and_can_be_cancelled)
+{
+    enum { COUNT = 20000, SHARED = 3, LONGEST = 18 };
+    static uint8_t bytes[COUNT][LONGEST];
+    static ice_slice keys[COUNT];
+    static uint32_t rows[COUNT];
+    unsigned seed = 1;
+    for (uint32_t row = 0; row < COUNT; row++) {
+        for (size_t i = 0; i < LONGEST; i++)
+            bytes[row][i] = i < SHARED || rand_r(&seed) % 8 == 0 ? 0xf0 : 0;
+        keys[row] = ice_slice_of(bytes[row], SHARED + (size_t)rand_r(&seed) % (LONGEST - SHARED + 1));
+        rows[row] = row;
+    }
+    ice_ctx cancelled = *test_ctx;
+    cancelled.cancel = &(atomic_bool){ true };
+    assert_int_equal(ice_merge_sort(&cancelled, keys, rows, COUNT), ICE_CANCELLED);
+    assert_ok(ice_merge_sort(test_ctx, keys, rows, COUNT));
+    for (uint32_t i = 1; i < COUNT; i++) {
+        int order = ice_slice_compare(keys[rows[i - 1]], keys[rows[i]]);
+        assert_true(order < 0 || (order == 0 && rows[i - 1] < rows[i]));
+    }
+}
+
 /* `values` ascend in Iceberg's order, null first. */
 static void check_keys(ice_type_id id, const ice_value *values, uint32_t count)
 {
@@ -181,4 +206,5 @@ TEST(keys_follow_the_sort_order)
 }
 
 RUN_TESTS(CASE(sorts_in_memory), CASE(merges_spilled_runs), CASE(merges_more_runs_than_fit_in_one_pass),
-          CASE(keeps_the_order_of_arrival_without_keys), CASE(keys_follow_the_sort_order))
+          CASE(keeps_the_order_of_arrival_without_keys), CASE(merge_sort_is_stable_and_can_be_cancelled),
+          CASE(keys_follow_the_sort_order))
