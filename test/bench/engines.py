@@ -8,10 +8,13 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import threading
+import time
 from pathlib import Path
 
 PACKAGES = Path(sysconfig.get_path("purelib"))
 COUNT_COMMITS = "SELECT count(*) FROM copy$snapshots"
+FIRST_INTERRUPT_SECONDS, INTERRUPT_GROWTH = 0.005, 1.3
 DUCKDB_OFFLINE = "SET autoinstall_known_extensions = false; SET autoload_known_extensions = false;"
 
 
@@ -28,6 +31,24 @@ def newest_metadata(folder):
 def shell(*command):
     """Runs a program that prints one number."""
     return lambda: [[float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)]]
+
+
+def interrupt_after(db, sql, delay):
+    """How long the statement went on after the interrupt, and whether it got to its end."""
+    sent = []
+    timer = threading.Timer(delay, lambda: (sent.append(time.perf_counter()), db.interrupt()))
+    timer.start()
+    try:
+        db.execute(sql).fetchall()
+        finished = True
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_INTERRUPT:
+            raise
+        finished = False
+    end = time.perf_counter()
+    timer.cancel()
+    timer.join()
+    return max(end - sent[0], 0) if sent else 0, finished
 
 
 class Engine:
@@ -125,6 +146,22 @@ class Ours(SqlEngine):
         db = self.append_rows(f"{self.new_folder()}/copy", after)
         db.execute("SELECT iceberg_expire_snapshots('copy', 'older_than=9999-01-01', 'retain_last=1')")
         return lambda: [[db.execute("INSERT INTO copy VALUES (-1)").rowcount]]
+
+    def interrupts(self, setup, sql):
+        """Interrupts a statement later and later until it gets to its end. The answer is the longest wait."""
+        db = self.connect()
+        db.execute("SELECT iceberg_config('cache', 0)")
+        for statement in setup:
+            db.execute(statement.format(scratch=self.scratch))
+
+        def run():
+            delay, longest, finished = FIRST_INTERRUPT_SECONDS, 0, False
+            while not finished:
+                wait, finished = interrupt_after(db, sql, delay)
+                delay, longest = delay * INTERRUPT_GROWTH, max(longest, wait)
+            return [[longest]]
+
+        return run
 
 
 class DuckDB(SqlEngine):

@@ -10,6 +10,7 @@ from measure import Result, measure, same_rows
 from report import Row
 
 REQUESTS, FILES, SNAPSHOTS, COMMITS = 6_000_000, 50_000, 1000, 2000
+INTERRUPT_SECONDS = 0.2
 PEERS = ("duckdb", "pyiceberg")
 NATIVE, PYICEBERG = ("native",), ("pyiceberg",)
 SQL_ENGINES = ("ours", "native", "duckdb")
@@ -161,4 +162,45 @@ def growth(options):
         yield Row(f"first to {count:,}th commit: time", {"small": first, "large": last}, "large", ("small",), 3)
 
 
-SECTIONS = {"workloads": workloads, "tpch": tpch_queries, "deletes": deletes, "growth": growth}
+def interrupt_list(options):
+    """Name, the table that is there, what comes first and what is interrupted."""
+    create = "CREATE VIRTUAL TABLE copy USING iceberg('{scratch}/copy', like='requests', ORDERED BY (page, visitor))"
+    fill = f"INSERT INTO copy SELECT * FROM requests WHERE id < {request_count(options) // 6}"
+    history = ["CREATE VIRTUAL TABLE copy USING iceberg('{scratch}/copy', id long)"]
+    history += [f"INSERT INTO copy VALUES ({key})" for key in range(scaled(options, SNAPSHOTS, 100))]
+    expire = "SELECT iceberg_expire_snapshots('copy', 'older_than=9999-01-01', 'retain_last=1')"
+    probes = "SELECT sum(b.bytes) FROM requests a CROSS JOIN requests b USING (visitor) WHERE a.id < 10000"
+    return [
+        ("planning", "listed", [], f"SELECT id FROM listed WHERE id = {data.LISTED_KEY}"),
+        ("listing files", "listed", [], "SELECT max(readable_metrics) FROM listed$files"),
+        ("a filter that keeps nothing", "requests", [], "SELECT count(*) FROM requests WHERE visitor = 1 << 39"),
+        ("ORDER BY", "requests", [], "SELECT bytes FROM requests WHERE hops = 1 ORDER BY page, visitor"),
+        ("building a join's index", "requests", [], probes),
+        ("a sorted INSERT", "requests", [create], fill),
+        ("UPDATE", "requests", [create, fill], "UPDATE copy SET cost = 0 WHERE hops = 1"),
+        ("compaction", "requests", [create, fill], "SELECT iceberg_compact('copy', 'rewrite_all=true')"),
+        ("iceberg_check", "requests", [], "SELECT * FROM iceberg_check('requests')"),
+        ("expiry", "requests", history, expire),
+        ("removing orphans", "requests", history, "SELECT iceberg_remove_orphans('copy')"),
+    ]
+
+
+def interrupts(options):
+    folders = {"requests": (data.requests, request_count(options)), "listed": (data.listed, file_count(options))}
+    for name, table, setup, sql in interrupt_list(options):
+        if wanted(options, name):
+            data_set, size = folders[table]
+            result = measure(
+                options, "ours", data_set(options.cache, size), [table], "interrupts", setup=setup, sql=sql
+            )
+            wait = Result(result.rows[0][0]) if result.rows else result
+            yield Row(name, {"wait": wait, "allowed": Result(INTERRUPT_SECONDS)}, "wait", ("allowed",), 1)
+
+
+SECTIONS = {
+    "workloads": workloads,
+    "tpch": tpch_queries,
+    "deletes": deletes,
+    "growth": growth,
+    "interrupts": interrupts,
+}
