@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "base/ascii.h"
 #include "ext/companions.h"
-#include "ext/ops/create.h"
 #include "ext/read/access.h"
 #include "ext/read/cursor.h"
 #include "ext/write/enlistment.h"
@@ -124,7 +123,8 @@ static int disconnect(sqlite3_vtab *base)
     ice_connection *connection = vtab->connection;
     if (connection->last_planned == vtab)
         connection->last_planned = NULL;
-    ice_enlistment_end(base);
+    ice_enlistment_leave(vtab);
+    ice_creation_keep(vtab);
     ice_row_plan_free(vtab->row_plan);
     ice_accesses_free(vtab);
     ice_target_close(&vtab->target);
@@ -141,7 +141,7 @@ static ice_rc open_table(ice_ctx *ctx, ice_vtab *vtab, int count, const char *co
     ice_rc rc = ice_target_from_arguments(ctx, connection, arguments[SCHEMA_ARGUMENT], arguments[NAME_ARGUMENT],
                                           count - FIRST_USER_ARGUMENT, arguments + FIRST_USER_ARGUMENT, target);
     if (!rc && creating && (target->arguments.definition || target->arguments.like))
-        rc = ice_target_create(ctx, connection, target);
+        rc = ice_creation_start(ctx, vtab);
     if (!rc)
         rc = load_columns(ctx, vtab);
     if (rc && !creating)
@@ -168,10 +168,12 @@ static int construct(void *module, int count, const char *const *arguments, bool
     ice_rc rc = open_table(&ctx, vtab, count, arguments, creating);
     /* Not the name in `arguments`: SQL of our own that fails can make SQLite reload the schema, which frees them. */
     int code = ice_report_error(error, &ctx, rc, vtab->target.name);
-    if (rc)
+    if (rc) {
+        ice_creation_roll_back(vtab, -1);
         disconnect(&vtab->base);
-    else
+    } else {
         *out = &vtab->base;
+    }
     return code;
 }
 
@@ -191,7 +193,7 @@ static int destroy(sqlite3_vtab *base)
 {
     ice_vtab *vtab = (ice_vtab *)base;
     /* A dropped table hears no more of the transaction, so its changes could be neither committed nor rolled back. */
-    if (vtab->target.handle && ice_handle_has_changes(vtab->target.handle))
+    if (ice_enlistment_depends_on(vtab))
         return SQLITE_LOCKED;
     ice_ctx ctx;
     ice_ctx_init(&ctx, vtab->connection->env);
@@ -229,8 +231,8 @@ int ice_register_table_module(ice_connection *connection)
         .xUpdate = ice_update,
         .xBegin = ice_enlistment_begin,
         .xSync = ice_enlistment_sync,
-        .xCommit = ice_enlistment_end,
-        .xRollback = ice_enlistment_end,
+        .xCommit = ice_enlistment_commit,
+        .xRollback = ice_enlistment_rollback,
         .xSavepoint = ice_enlistment_savepoint,
         .xRelease = ice_enlistment_release,
         .xRollbackTo = ice_enlistment_rollback_to,

@@ -4,6 +4,7 @@
 
 #include "ext/locate.h"
 #include "ext/values.h"
+#include "ext/write/creation.h"
 
 /* Declared after the table's own columns, in this order. The call form fills the first two. */
 typedef enum {
@@ -34,6 +35,7 @@ struct ice_vtab {
     size_t access_count, access_capacity;
     size_t cursors;
 
+    ice_creation creation;
     struct ice_enlistment *enlistment; /* while it takes part in the host's transaction */
     struct ice_row_plan *row_plan;
 };

@@ -5,7 +5,8 @@
  * means nothing while foreign keys are off or nothing can be written.
  *
  * Otherwise the mark is a write lock on the private `temp` database, whose version a COMMIT advances. This one misses
- * a ROLLBACK if the next transaction locks `temp` before it reads the table, and then keeps the older snapshot. */
+ * the ROLLBACK of a transaction that wrote to no Iceberg table, if the next locks `temp` before it reads the table, and
+ * then keeps the older snapshot. */
 #include "ext/transaction_id.h"
 
 static bool pragma_is_on(sqlite3 *db, const char *sql)
@@ -47,11 +48,16 @@ static void leave_mark(sqlite3 *db, ice_transaction_mark *mark)
     }
 }
 
+void ice_transaction_ended(ice_connection *connection)
+{
+    connection->transaction.kind = ICE_UNMARKED;
+}
+
 uint64_t ice_transaction_id(ice_connection *connection)
 {
     ice_transaction_mark *mark = &connection->transaction;
     if (sqlite3_get_autocommit(connection->db)) {
-        mark->kind = ICE_UNMARKED;
+        ice_transaction_ended(connection);
         return 0;
     }
     if (!is_marked(connection->db, mark)) {

@@ -7,4 +7,7 @@
 /* 0 outside an explicit transaction; otherwise a number that lasts until its COMMIT or ROLLBACK. */
 uint64_t ice_transaction_id(ice_connection *connection);
 
+/* For a transaction whose end SQLite does tell of. */
+void ice_transaction_ended(ice_connection *connection);
+
 #endif

@@ -10,7 +10,8 @@ typedef struct {
     ice_rc (*check_writable)(ice_ctx *ctx, ice_table *table, const ice_state *state); /* may be NULL */
     ice_rc (*commit)(ice_ctx *ctx, ice_table *table, const ice_state *base, const ice_change *change);
     ice_rc (*create)(ice_ctx *ctx, ice_table *table, const ice_table_def *def);
-    void (*close)(ice_table *table); /* may be NULL */
+    void (*close)(ice_table *table);                                           /* may be NULL */
+    void (*retract)(ice_ctx *ctx, ice_table *table, const ice_state *created); /* may be NULL */
 } ice_table_ops;
 
 /* The first member of a back end's own struct. */

@@ -321,9 +321,26 @@ static ice_rc create(ice_ctx *ctx, ice_table *table, const ice_table_def *def)
     return rc;
 }
 
+/* Only the first version and the hint go. A writer who slips in after the look has a whole table in its own version. */
+static void retract(ice_ctx *ctx, ice_table *table, const ice_state *created)
+{
+    folder_table *self = (folder_table *)table;
+    ice_ctx looking = *ctx;
+    looking.is_worker |= ice_path_is_local(table->identity); /* deaf to the interrupt that may have led here */
+    if (search(&looking, self, ICE_LIST_ALWAYS) || !same_version(table->state, created))
+        return;
+    ice_arena arena = { 0 };
+    const char *hint_path = ice_path_join(ctx, &arena, self->metadata_folder, ICE_HINT_NAME);
+    if (hint_path) {
+        ice_io_discard(ctx, table->io, hint_path);
+        ice_io_discard(ctx, table->io, created->metadata_path);
+    }
+    ice_arena_free(&arena);
+}
+
 ice_rc ice_folder_table(ice_ctx *ctx, const char *root, ice_catalog *catalog, ice_table **out)
 {
-    static const ice_table_ops OPS = { load, check_writable, commit, create, NULL };
+    static const ice_table_ops OPS = { load, check_writable, commit, create, NULL, retract };
     folder_table *self = ice_table_new(ctx, &OPS, sizeof *self, catalog);
     if (!self)
         return ICE_NOMEM;

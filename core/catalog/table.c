@@ -141,3 +141,9 @@ ice_rc ice_table_create(ice_ctx *ctx, ice_table *table, const ice_table_def *def
     ice_rc rc = ice_check_not_read_only(ctx);
     return deliver(rc ? rc : table->ops->create(ctx, table, def), table, out);
 }
+
+void ice_table_retract(ice_ctx *ctx, ice_table *table, const ice_state *created)
+{
+    if (table->ops->retract)
+        table->ops->retract(ctx, table, created);
+}

@@ -31,4 +31,7 @@ ICE_CHECKED ice_rc ice_table_commit(ice_ctx *ctx, ice_table *table, const ice_st
 /* ICE_EXISTS when there already is one. */
 ICE_CHECKED ice_rc ice_table_create(ice_ctx *ctx, ice_table *table, const ice_table_def *def, const ice_state **out);
 
+/* Undoes that, unless anything has been committed since or a catalog keeps the table. A failure leaves the table. */
+void ice_table_retract(ice_ctx *ctx, ice_table *table, const ice_state *created);
+
 #endif

@@ -245,13 +245,15 @@ static ice_rc check_agreement(ice_ctx *ctx, const ice_type *existing, const ice_
     return rc;
 }
 
-ice_rc ice_create_or_open(ice_ctx *ctx, ice_table *table, const ice_table_def *def)
+ice_rc ice_create_or_open(ice_ctx *ctx, ice_table *table, const ice_table_def *def, const ice_state **created)
 {
     const ice_state *state = NULL;
     ice_rc rc = ice_table_load(ctx, table, &state);
     if (rc == ICE_NOT_FOUND) {
         rc = ice_table_create(ctx, table, def, &state);
-        if (rc == ICE_EXISTS)
+        if (!rc)
+            *created = ice_retain(state);
+        else if (rc == ICE_EXISTS)
             rc = ice_table_load(ctx, table, &state);
     }
     if (!rc)

@@ -16,7 +16,9 @@ typedef struct {
 ICE_CHECKED ice_rc ice_definition_parse(ice_ctx *ctx, const char *text, const ice_schema *like, ice_definition *out);
 void ice_definition_free(ice_definition *definition);
 
-/* Creates the table. If one is already there, it has to have columns of the same names and types. */
-ICE_CHECKED ice_rc ice_create_or_open(ice_ctx *ctx, ice_table *table, const ice_table_def *def);
+/* Creates the table. If one is already there, it has to have columns of the same names and types.
+ * Only a table that this call made is put in `*created`, as a new reference, and even if it then fails. */
+ICE_CHECKED ice_rc ice_create_or_open(ice_ctx *ctx, ice_table *table, const ice_table_def *def,
+                                      const ice_state **created);
 
 #endif

@@ -114,7 +114,7 @@ static ice_rc find_like(ice_ctx *ctx, ice_connection *connection, ice_arena *are
     return rc ? ice_wrap(ctx, rc, "like='%s'", name) : ICE_OK;
 }
 
-ice_rc ice_target_create(ice_ctx *ctx, ice_connection *connection, ice_target *target)
+ice_rc ice_target_create(ice_ctx *ctx, ice_connection *connection, ice_target *target, const ice_state **created)
 {
     const ice_arguments *options = &target->arguments;
     if (options->snapshot || options->as_of)
@@ -126,7 +126,7 @@ ice_rc ice_target_create(ice_ctx *ctx, ice_connection *connection, ice_target *t
         rc = ice_definition_parse(ctx, options->definition ? options->definition : "", options->like ? &like : NULL,
                                   &definition);
     if (!rc)
-        rc = ice_create_or_open(ctx, target->handle->table, &definition.def);
+        rc = ice_create_or_open(ctx, target->handle->table, &definition.def, created);
     ice_definition_free(&definition);
     return rc;
 }

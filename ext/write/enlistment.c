@@ -1,6 +1,7 @@
 #include "ext/write/enlistment.h"
 
 #include "base/alloc.h"
+#include "ext/transaction_id.h"
 #include "ext/write/lock.h"
 
 typedef struct ice_enlistment {
@@ -90,6 +91,7 @@ int ice_enlistment_sync(sqlite3_vtab *base)
 {
     ice_vtab *vtab = (ice_vtab *)base;
     enlistment *self = vtab->enlistment;
+    ice_creation_within(vtab, SIZE_MAX);
     if (!has_changes(self))
         return SQLITE_OK;
     ice_ctx ctx;
@@ -107,20 +109,43 @@ int ice_enlistment_sync(sqlite3_vtab *base)
     return ice_vtab_report(vtab, &ctx, rc);
 }
 
-int ice_enlistment_end(sqlite3_vtab *base)
+bool ice_enlistment_depends_on(const ice_vtab *vtab)
 {
-    ice_vtab *vtab = (ice_vtab *)base;
+    const enlistment *self = vtab->enlistment;
+    return has_changes(self) && self->members == 1;
+}
+
+void ice_enlistment_leave(ice_vtab *vtab)
+{
     enlistment *self = vtab->enlistment;
     vtab->enlistment = NULL;
     if (!self || --self->members)
-        return SQLITE_OK;
+        return;
     enlistment **link = &self->handle->enlistments;
     while (*link != self)
         link = &(*link)->next;
     *link = self->next;
     drop_txn(self);
     ice_free(self);
+}
+
+static int end_transaction(ice_vtab *vtab)
+{
+    ice_enlistment_leave(vtab);
+    ice_transaction_ended(vtab->connection);
     return SQLITE_OK;
+}
+
+int ice_enlistment_commit(sqlite3_vtab *base)
+{
+    ice_creation_keep((ice_vtab *)base);
+    return end_transaction((ice_vtab *)base);
+}
+
+int ice_enlistment_rollback(sqlite3_vtab *base)
+{
+    ice_creation_roll_back((ice_vtab *)base, -1);
+    return end_transaction((ice_vtab *)base);
 }
 
 int ice_enlistment_savepoint(sqlite3_vtab *base, int depth)
@@ -128,6 +153,7 @@ int ice_enlistment_savepoint(sqlite3_vtab *base, int depth)
     ice_vtab *vtab = (ice_vtab *)base;
     ice_ctx ctx;
     ice_ctx_init(&ctx, vtab->connection->env);
+    ice_creation_within(vtab, (size_t)depth);
     ice_rc rc = vtab->unreachable ? ICE_OK : join(&ctx, vtab);
     enlistment *self = vtab->enlistment;
     if (self && self->txn)
@@ -140,6 +166,7 @@ int ice_enlistment_savepoint(sqlite3_vtab *base, int depth)
 int ice_enlistment_release(sqlite3_vtab *base, int depth)
 {
     enlistment *self = ((ice_vtab *)base)->enlistment;
+    ice_creation_within((ice_vtab *)base, (size_t)ICE_MAX(depth, 0));
     if (self)
         self->savepoints = (size_t)ICE_MAX(depth, 0);
     if (self && self->txn)
@@ -154,6 +181,7 @@ int ice_enlistment_rollback_to(sqlite3_vtab *base, int depth)
         self->savepoints = (size_t)ICE_MAX(depth + 1, 0);
     if (self && self->txn)
         ice_txn_rollback_to(self->txn, depth);
+    ice_creation_roll_back((ice_vtab *)base, depth);
     return SQLITE_OK;
 }
 

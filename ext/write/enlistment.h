@@ -8,13 +8,20 @@
 #include "ext/table.h"
 #include "txn/txn.h"
 
-/* xBegin, xSync, xCommit and xRollback alike, xSavepoint, xRelease and xRollbackTo. */
+/* xBegin, xSync, xCommit, xRollback, xSavepoint, xRelease and xRollbackTo. */
 int ice_enlistment_begin(sqlite3_vtab *base);
 int ice_enlistment_sync(sqlite3_vtab *base);
-int ice_enlistment_end(sqlite3_vtab *base);
+int ice_enlistment_commit(sqlite3_vtab *base);
+int ice_enlistment_rollback(sqlite3_vtab *base);
 int ice_enlistment_savepoint(sqlite3_vtab *base, int depth);
 int ice_enlistment_release(sqlite3_vtab *base, int depth);
 int ice_enlistment_rollback_to(sqlite3_vtab *base, int depth);
+
+/* Whether there are uncommitted changes whose fate only this virtual table will be told. */
+bool ice_enlistment_depends_on(const ice_vtab *vtab);
+
+/* The last to leave drops what has not been committed. */
+void ice_enlistment_leave(ice_vtab *vtab);
 
 /* The transaction for xUpdate to write to. */
 ICE_CHECKED ice_rc ice_enlistment_txn(ice_ctx *ctx, ice_vtab *vtab, ice_txn **out);

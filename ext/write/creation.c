@@ -1,0 +1,63 @@
+#include "ext/write/creation.h"
+
+#include "base/alloc.h"
+#include "ext/ops/create.h"
+#include "ext/write/enlistment.h"
+
+ice_rc ice_creation_start(ice_ctx *ctx, ice_vtab *vtab)
+{
+    ice_creation *creation = &vtab->creation;
+    sqlite3 *db = vtab->connection->db;
+    creation->savepoints = SIZE_MAX;
+    ice_rc rc = ice_target_create(ctx, vtab->connection, &vtab->target, &creation->state);
+    if (rc || !creation->state || sqlite3_get_autocommit(db))
+        return rc;
+    return ice_run_sql(ctx, db, &creation->schema_row, "SELECT rowid FROM \"%w\".sqlite_master WHERE name = %Q",
+                       vtab->target.schema, vtab->target.name);
+}
+
+/* A new virtual table is not told of a rollback to a savepoint until it has been told of a later savepoint. */
+static bool was_rolled_back_unheard(const ice_vtab *vtab)
+{
+    ice_ctx ctx;
+    ice_ctx_init(&ctx, vtab->connection->env);
+    char *found = NULL;
+    bool gone = !ice_run_sql(&ctx, vtab->connection->db, &found, "SELECT 1 FROM \"%w\".sqlite_master WHERE rowid = %s",
+                             vtab->target.schema, vtab->creation.schema_row) &&
+                !found;
+    ice_free(found);
+    return gone;
+}
+
+void ice_creation_within(ice_vtab *vtab, size_t savepoints)
+{
+    ice_creation *creation = &vtab->creation;
+    if (creation->schema_row && was_rolled_back_unheard(vtab))
+        ice_creation_roll_back(vtab, -1);
+    ice_free(creation->schema_row);
+    creation->schema_row = NULL;
+    creation->savepoints = ICE_MIN(creation->savepoints, savepoints);
+}
+
+void ice_creation_roll_back(ice_vtab *vtab, int depth)
+{
+    ice_handle *handle = vtab->target.handle;
+    if (!vtab->creation.state || (depth >= 0 && (size_t)depth >= vtab->creation.savepoints))
+        return;
+    ice_ctx ctx;
+    ice_ctx_init(&ctx, vtab->connection->env);
+    ice_table_retract(&ctx, handle->table, vtab->creation.state);
+    ice_creation_keep(vtab);
+    /* The rest of the transaction may make another table in its place. */
+    if (!ice_handle_has_changes(handle)) {
+        ice_handle_make_way(handle);
+        handle->transaction_id = 0;
+    }
+}
+
+void ice_creation_keep(ice_vtab *vtab)
+{
+    ice_release(vtab->creation.state);
+    ice_free(vtab->creation.schema_row);
+    vtab->creation = (ice_creation){ 0 };
+}
