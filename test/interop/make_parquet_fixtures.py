@@ -3,6 +3,7 @@
 PyArrow writes what it can. What only old or faulty writers produce is put together by hand.
 """
 
+import gzip
 import itertools
 import json
 import math
@@ -194,6 +195,8 @@ class Long(int):
 
 def thrift(value):
     """The compact protocol's wire type and bytes. A struct is a dict by field id."""
+    if isinstance(value, bool):
+        return 1 if value else 2, b""
     if isinstance(value, int):
         return 6 if isinstance(value, Long) else 5, varint(value << 1 ^ value >> 63)
     if isinstance(value, str | bytes):
@@ -207,10 +210,10 @@ def thrift(value):
 
 
 REQUIRED, OPTIONAL, REPEATED = range(3)
-INT32, BYTE_ARRAY = 1, 6
+INT32, INT64, DOUBLE, BYTE_ARRAY = 1, 2, 5, 6
 MAP, MAP_KEY_VALUE, LIST, DECIMAL = 1, 2, 3, 5
-PLAIN, RLE, BIT_PACKED, ALP = 0, 3, 4, 10
-LZO = 3
+PLAIN, RLE, BIT_PACKED, DELTA, ALP = 0, 3, 4, 5, 10
+GZIP, LZO = 2, 3
 
 
 def group(name, repetition, children, converted=None):
@@ -220,6 +223,11 @@ def group(name, repetition, children, converted=None):
 
 def leaf(name, repetition):
     return [{1: INT32, 3: repetition, 4: name}]
+
+
+def raw_page(count, body, encoding=PLAIN, levels=RLE, expanded=None):
+    header = {1: 0, 2: expanded or len(body), 3: len(body), 5: {1: count, 2: encoding, 3: levels, 4: levels}}
+    return count, thrift(header)[1] + body
 
 
 def page(values, repetitions=(), definitions=(), packed_width=0, encoding=PLAIN):
@@ -232,11 +240,10 @@ def page(values, repetitions=(), definitions=(), packed_width=0, encoding=PLAIN)
         else:
             body += struct.pack("<I", 2 * len(levels)) + b"".join(bytes([2, level]) for level in levels)
     body += b"".join(struct.pack("<i", v) if isinstance(v, int) else struct.pack("<I", len(v)) + v for v in values)
-    count, levels = len(definitions or values), BIT_PACKED if packed_width else RLE
-    return count, thrift({1: 0, 2: len(body), 3: len(body), 5: {1: count, 2: encoding, 3: levels, 4: levels}})[1] + body
+    return raw_page(len(definitions or values), body, encoding, BIT_PACKED if packed_width else RLE)
 
 
-def write_by_hand(name, rows, fields, chunks, codec=0, statistics=None):
+def write_by_hand(name, rows, fields, chunks, codec=0, statistics=None, writer=None):
     schema = group("table", REQUIRED, fields)
     data, columns = b"PAR1", []
     for element, pages in zip((element for element in schema if 1 in element), chunks, strict=True):
@@ -245,7 +252,8 @@ def write_by_hand(name, rows, fields, chunks, codec=0, statistics=None):
         meta |= {7: Long(len(body)), 9: Long(len(data))} | ({12: statistics} if statistics else {})
         columns.append({2: Long(0), 3: meta})
         data += body
-    footer = thrift({1: 1, 2: schema, 3: Long(rows), 4: [{1: columns, 2: Long(len(data)), 3: Long(rows)}]})[1]
+    file = {1: 1, 2: schema, 3: Long(rows), 4: [{1: columns, 2: Long(len(data)), 3: Long(rows)}]}
+    footer = thrift(file | ({6: writer, 7: [{1: {}}] * len(columns)} if writer else {}))[1]
     (FOLDER / f"{name}.parquet").write_bytes(data + footer + struct.pack("<I", len(footer)) + b"PAR1")
 
 
@@ -315,9 +323,46 @@ def legacy():
     write_by_hand("signed_bounds", 3, [text], [[page([b"a", b"b", b"\xc3\xa9"])]], statistics={1: b"b", 2: b"a"})
 
 
+def mistakes():
+    """What old writers got wrong."""
+    text, pages = [{1: BYTE_ARRAY, 3: OPTIONAL, 4: "x"}], [page([b"a", b"b"], (), [1, 1]), page([b"z"], (), [1, 0])]
+    first_batch = {3: Long(0), 5: b"b", 6: b"a"}
+    write_by_hand("categories", 4, [text], [pages], statistics=first_batch, writer="parquet-cpp-arrow version 10.0.1")
+
+    real, one = [{1: DOUBLE, 3: REQUIRED, 4: "x"}], struct.pack("<d", 1)
+    pages = [raw_page(1, one), raw_page(2, struct.pack("<dd", float("nan"), 9))]
+    write_by_hand("nan_page", 3, [real], [pages], statistics={1: one, 2: one})
+
+    body = gzip.compress(struct.pack("<i", 7), mtime=0)
+    header = thrift({1: 3, 2: 4, 3: len(body), 8: {1: 1, 2: 0, 3: 1, 4: PLAIN, 5: 0, 6: 0, 7: False}})[1]
+    write_by_hand("said_uncompressed", 1, [leaf("x", REQUIRED)], [[(1, header + body)]], codec=GZIP)
+
+
+def vast():
+    """A few bytes that ask for a great many."""
+    number, body = leaf("x", REQUIRED), gzip.compress(bytes(4), mtime=0)
+    write_by_hand("vast_page", 1, [number], [[raw_page(1, body, expanded=2**30 + 1)]], codec=GZIP)
+    write_by_hand("vast_ratio", 1, [number], [[raw_page(1, body, expanded=2**30)]], codec=GZIP)
+
+    count = 2**26
+    one_block = varint(count) + varint(1) + varint(count) + bytes(3)
+    write_by_hand("vast_deltas", count, [[{1: INT64, 3: REQUIRED, 4: "x"}]], [[raw_page(count, one_block, DELTA)]])
+
+    runs = (varint(1 << 1) + b"\0" + varint(count << 1) + b"\1", varint(count + 1 << 1) + b"\1")
+    levels = b"".join(struct.pack("<I", len(run)) + run for run in runs)
+    write_by_hand("vast_list", 1, [leaf("x", REPEATED)], [[raw_page(count + 1, levels)]])
+
+    rows, same = 20000, pa.array(["x" * 60000])
+    batch = pa.table({"x": pa.chunked_array([same] * rows)})
+    options = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY", "write_statistics": False}
+    pq.write_table(batch, FOLDER / "long_repeats.parquet", compression="zstd", store_schema=False, **options)
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     flat()
     nested()
     variants()
     legacy()
+    mistakes()
+    vast()

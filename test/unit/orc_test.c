@@ -203,7 +203,8 @@ TEST(fields_are_found_by_id_and_promoted)
     ice_vector vector = read_column(0, (ice_selection){ NULL, 1 });
     assert_string_equal(json_of(&vector, 0), "{\"a\":0.5,\"b\":null,\"c\":1}");
     assert_int_equal(read_column(1, (ice_selection){ NULL, 1 }).i[0], INT64_C(-86400000000));
-    assert_fails(open_as(SCHEMA(FIELD(1, "day", ICE_STRING))), ICE_CORRUPT, "column day: ORC's date cannot be read as");
+    assert_fails(open_as(SCHEMA(FIELD(1, "day", ICE_STRING))), ICE_UNSUPPORTED,
+                 "column day: ORC's date cannot be read as");
     end();
 }
 

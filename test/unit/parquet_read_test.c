@@ -121,6 +121,16 @@ TEST(bounds_in_another_order_are_unknown)
     }
 }
 
+TEST(statistics_that_old_writers_got_wrong_deny_no_row)
+{
+    ice_reader *readers[] = { open_fixture("categories", one_column("x", "string")),
+                              open_fixture("nan_page", one_column("x", "double")) };
+    for (size_t i = 0; i < ICE_COUNT(readers); i++) {
+        parquet_check_pruning(readers[i]);
+        ice_reader_close(readers[i]);
+    }
+}
+
 static bool may_contain(const char *column, const char *type, const ice_value *values, size_t count)
 {
     ice_reader *reader = open_fixture("indexed", one_column(column, type));
@@ -185,6 +195,22 @@ TEST(values_take_the_type_of_the_table)
     assert_true(look_up("plain", one_column("id", "unknown"), 62).null);
 }
 
+TEST(byte_arrays_of_the_right_length_are_fixed)
+{
+    assert_true(ice_slice_equal(look_up("categories", one_column("x", "fixed[1]"), 2).s, ice_slice_text("z")));
+}
+
+TEST(a_page_that_shrank_is_compressed_whatever_it_says)
+{
+    assert_int_equal(look_up("said_uncompressed", one_column("x", "int"), 0).i, 7);
+}
+
+TEST(repeats_of_a_long_value_take_no_room)
+{
+    assert_int_equal(look_up("long_repeats", one_column("x", "string"), 19999).s.len, 60000);
+    assert_true(test_arena->bytes < 1 << 20);
+}
+
 TEST(what_cannot_be_read_is_named)
 {
     static const char *const refusals[][4] = {
@@ -194,6 +220,7 @@ TEST(what_cannot_be_read_is_named)
         { "plain", "word", "long", "BYTE_ARRAY (STRING) cannot be read as long" },
         { "plain", "price", "decimal(9, 3)", "(DECIMAL(9, 2)) cannot be read as decimal(9, 3)" },
         { "plain", "unsigned", "int", "out of range" },
+        { "categories", "x", "fixed[2]", "out of range" },
         { "nested_v1", "grid", "int", "group (LIST) cannot be read as int" },
         { "nested_v1", "point", "variant", "part of a variant" },
     };
@@ -271,8 +298,10 @@ TEST(any_step_may_fail)
 }
 
 RUN_TESTS(CASE(every_layout_gives_its_rows_in_any_order), CASE(statistics_bound_groups_and_pages),
-          CASE(bounds_in_another_order_are_unknown), CASE(bloom_filters_rule_values_out),
-          CASE(only_a_complete_dictionary_is_offered), CASE(a_repeated_look_up_reads_nothing),
-          CASE(values_take_the_type_of_the_table), CASE(what_cannot_be_read_is_named),
+          CASE(bounds_in_another_order_are_unknown), CASE(statistics_that_old_writers_got_wrong_deny_no_row),
+          CASE(bloom_filters_rule_values_out), CASE(only_a_complete_dictionary_is_offered),
+          CASE(a_repeated_look_up_reads_nothing), CASE(values_take_the_type_of_the_table),
+          CASE(byte_arrays_of_the_right_length_are_fixed), CASE(a_page_that_shrank_is_compressed_whatever_it_says),
+          CASE(repeats_of_a_long_value_take_no_room), CASE(what_cannot_be_read_is_named),
           CASE(a_checksum_guards_only_the_page_that_is_read), CASE(a_cut_file_is_an_error),
           CASE(flipped_bytes_give_rows_or_an_error), CASE(any_step_may_fail))

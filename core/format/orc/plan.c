@@ -117,12 +117,12 @@ static ice_rc plan_field(ice_ctx *ctx, ice_arena *arena, const ice_orc_type *typ
     out->type = source->native;
     out->id = (uint32_t)(out->type - types);
     if (!(READABLE[wanted->id] >> out->type->kind & 1))
-        return ice_fail(ctx, ICE_CORRUPT, "ORC's %s cannot be read as %s", KIND_NAMES[out->type->kind],
+        return ice_fail(ctx, ICE_UNSUPPORTED, "ORC's %s cannot be read as %s", KIND_NAMES[out->type->kind],
                         ice_types[wanted->id].name);
     if (wanted->id == ICE_VARIANT)
         return plan_variant(ctx, out);
     if (wanted->id == ICE_STRUCT && source->shape != ICE_SOURCE_STRUCT)
-        return ice_fail(ctx, ICE_CORRUPT, "a variant cannot be read as a struct");
+        return ice_fail(ctx, ICE_UNSUPPORTED, "a variant cannot be read as a struct");
 
     out->children = ice_arena_alloc(ctx, arena, wanted->field_count, sizeof *out->children);
     if (!out->children)

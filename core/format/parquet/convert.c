@@ -89,8 +89,11 @@ static bool find_time(const ice_pq_node *leaf, const ice_type *type, ice_pq_conv
 static bool find_bytes(const ice_pq_node *leaf, const ice_type *type, ice_pq_conversion *out)
 {
     out->kind = ICE_PQ_AS_BYTES;
-    if (type->id == ICE_FIXED || type->id == ICE_UUID)
-        return is_bytes(leaf) && leaf->width && leaf->width == (type->id == ICE_UUID ? UUID_BYTES : type->length);
+    if (type->id == ICE_FIXED || type->id == ICE_UUID) {
+        uint32_t length = type->id == ICE_UUID ? UUID_BYTES : type->length;
+        out->length = leaf->width ? 0 : length;
+        return is_bytes(leaf) && (!leaf->width || leaf->width == length);
+    }
     if (type->id == ICE_BINARY)
         return is_bytes(leaf);
     return leaf->physical == ICE_PQ_BYTE_ARRAY && leaf->logical != ICE_PQ_LOGICAL_DECIMAL && type->id != ICE_VARIANT;
@@ -155,6 +158,12 @@ CONVERTER(as_bytes)
 {
     *(ice_slice *)out = raw;
     return true;
+}
+
+CONVERTER(as_bytes_of_length)
+{
+    *(ice_slice *)out = raw;
+    return raw.len == c->length;
 }
 
 CONVERTER(from_boolean)
@@ -270,6 +279,8 @@ static bool run(task t)
         memcpy(t.out, t.values.bytes + t.base * sizeof(int64_t), t.selection.count * sizeof(int64_t));
         return true;
     case ICE_PQ_AS_BYTES:
+        if (t.conversion.length)
+            return each(t, as_bytes_of_length, sizeof(ice_slice));
         return each(t, as_bytes, sizeof(ice_slice));
     case ICE_PQ_FROM_BOOLEAN:
         return each(t, from_boolean, sizeof(int64_t));
@@ -305,7 +316,7 @@ ice_rc ice_pq_convert(ice_ctx *ctx, const ice_pq_conversion *conversion, const i
 
 const void *ice_pq_convert_in_place(const ice_pq_conversion *conversion, const ice_pq_values *values, uint32_t first)
 {
-    if (conversion->kind == ICE_PQ_AS_BYTES && values->slices)
+    if (conversion->kind == ICE_PQ_AS_BYTES && values->slices && !conversion->length)
         return values->slices + first;
     if (conversion->kind == ICE_PQ_AS_STORED && values->bytes && (uintptr_t)values->bytes % _Alignof(int64_t) == 0)
         return values->bytes + first * sizeof(int64_t);

@@ -23,6 +23,7 @@ typedef struct {
     const ice_pq_node *leaf;
     const ice_type *type;
     ice_pq_conversion_kind kind;
+    uint32_t length; /* that the type fixes and the file does not; otherwise 0 */
     int64_t factor;
 } ice_pq_conversion;
 

@@ -114,16 +114,21 @@ static bool measure_strings(const uint32_t *prefixes, const ice_slice *suffixes,
         if (prefixes[i] > len)
             return false;
         len = prefixes[i] + suffixes[i].len;
-        *total += len;
+        *total += suffixes[i].len ? len : 0;
         if (width && len != width)
             return false;
     }
     return true;
 }
 
+/* A value without a suffix shares the bytes of the one before, so that repeats of a long one take no room. */
 static void join_strings(const uint32_t *prefixes, ice_slice *slices, uint32_t count, uint8_t *out)
 {
     for (uint32_t i = 0; i < count; i++) {
+        if (i && !slices[i].len) {
+            slices[i] = ice_slice_of(slices[i - 1].ptr, prefixes[i]);
+            continue;
+        }
         if (i)
             memcpy(out, slices[i - 1].ptr, prefixes[i]);
         memcpy(out + prefixes[i], slices[i].ptr, slices[i].len);

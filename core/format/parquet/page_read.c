@@ -76,7 +76,8 @@ static ice_pq_page_header header_of(const raw_header *raw, int64_t offset, size_
         .repetition_encoding = raw->detail[V1_REPETITION_ENCODING],
         .definition_bytes = v2 ? (uint32_t)raw->detail[V2_DEFINITION_BYTES] : 0,
         .repetition_bytes = v2 ? (uint32_t)raw->detail[V2_REPETITION_BYTES] : 0,
-        .is_compressed = raw->is_compressed,
+        /* Before version 3, Arrow said of every page of version 2 that it was not. */
+        .is_compressed = raw->is_compressed || raw->page[PAGE_STORED] != raw->page[PAGE_EXPANDED],
     };
 }
 

@@ -1,7 +1,11 @@
 /* parquet/stats.c: zones from the statistics of chunks and pages. */
 #include "format/parquet/prune.h"
 
+#include "base/ascii.h"
+
 #include <math.h>
+
+#define OLD_ARROW "parquet-cpp version" /* as it named itself before version 4 */
 
 /* Whether the annotation orders its bytes as the table's type does. */
 static bool is_in_byte_order(const ice_pq_node *leaf)
@@ -17,6 +21,7 @@ static bool bounds_hold(const ice_pq_footer *footer, const ice_pq_conversion *co
 {
     const ice_pq_node *leaf = conversion->leaf;
     unsigned order = footer->orders && !stats->deprecated ? footer->orders[leaf->leaf] : ICE_PQ_ORDER_NONE;
+    bool is_real = ice_storage_of(conversion->type) == ICE_F64;
     if ((unsigned)leaf->logical > ICE_PQ_LOGICAL_GEOGRAPHY)
         return false;
     switch (conversion->kind) {
@@ -24,15 +29,32 @@ static bool bounds_hold(const ice_pq_footer *footer, const ice_pq_conversion *co
         return false;
     case ICE_PQ_AS_BYTES:
         return order == ICE_PQ_ORDER_TYPE && is_in_byte_order(leaf);
-    case ICE_PQ_FROM_BYTES_DECIMAL: /* compared wrongly until parquet-cpp became parquet-cpp-arrow 4 */
+    case ICE_PQ_FROM_BYTES_DECIMAL: /* old Arrow compared them wrongly */
         return order == ICE_PQ_ORDER_TYPE && !stats->inexact &&
-               !ice_slice_starts_with(footer->writer, ice_slice_text("parquet-cpp version"));
+               !ice_slice_starts_with(footer->writer, ice_slice_text(OLD_ARROW));
     default:
+        /* Writers of the deprecated fields left a page that starts with NaN out of its chunk's bounds. */
         if (order == ICE_PQ_ORDER_NONE)
-            return !leaf->is_unsigned && conversion->kind != ICE_PQ_FROM_FLOAT16;
-        return order == ICE_PQ_ORDER_TYPE ||
-               (order == ICE_PQ_ORDER_IEEE_754 && ice_storage_of(conversion->type) == ICE_F64);
+            return !leaf->is_unsigned && conversion->kind != ICE_PQ_FROM_FLOAT16 && !(is_real && stats->deprecated);
+        return order == ICE_PQ_ORDER_TYPE || (order == ICE_PQ_ORDER_IEEE_754 && is_real);
     }
+}
+
+/* Given strings that were already a dictionary, such as pandas' categories, Arrow counted no nulls before version 6
+ * and looked only at the first batch before 11. Arrow2 counted the nulls of the dictionary. */
+static bool writer_is_known_to_err(ice_slice writer, const ice_pq_node *leaf)
+{
+    enum { FIRST_SOUND_ARROW = 11 };
+    ice_slice arrow = ice_slice_text("parquet-cpp-arrow version ");
+    if (leaf->physical != ICE_PQ_BYTE_ARRAY)
+        return false;
+    if (!ice_slice_starts_with(writer, arrow))
+        return ice_slice_starts_with(writer, ice_slice_text(OLD_ARROW)) ||
+               ice_slice_starts_with(writer, ice_slice_text("Arrow2"));
+    unsigned major = 0;
+    for (size_t at = arrow.len; at < writer.len && ice_is_digit(writer.ptr[at]) && major < FIRST_SOUND_ARROW; at++)
+        major = major * 10 + (unsigned)(writer.ptr[at] - '0');
+    return major < FIRST_SOUND_ARROW;
 }
 
 static ice_value read_bound(ice_ctx *ctx, const ice_pq_conversion *conversion, ice_slice bytes)
@@ -69,6 +91,8 @@ static ice_zone zone_of(ice_ctx *ctx, const ice_pq_footer *footer, const ice_pq_
                         const ice_pq_stats *stats, int64_t rows)
 {
     ice_zone zone = ice_zone_unknown(conversion->type);
+    if (writer_is_known_to_err(footer->writer, conversion->leaf))
+        return zone;
     int64_t nulls = conversion->leaf->definition_level ? stats->nulls : 0;
     int64_t nans = zone.may_have_nan ? stats->nans : 0;
     zone.may_have_null = nulls != 0;
