@@ -6,7 +6,7 @@
 ice_rc ice_handle_for(ice_ctx *ctx, ice_connection *connection, ice_table *table, ice_handle **out)
 {
     ice_handle *handle = connection->handles;
-    while (handle && strcmp(ice_table_identity(handle->table), ice_table_identity(table)) != 0)
+    while (handle && !ice_table_equal(handle->table, table))
         handle = handle->next;
     if (handle) {
         ice_table_free(table);

@@ -24,6 +24,8 @@ struct ice_table {
     const ice_props *properties; /* for storage, besides the connection's: at first the catalog's; may be NULL */
     ice_io *io;                  /* may be NULL */
     uint64_t io_key;             /* a hash of all that `io` was made from */
+    bool is_local_folder;        /* so its identity means one table, whatever the catalog's properties */
+    bool relocating;             /* see ice_table_set_relocating */
 };
 
 /* A zeroed struct of `size` bytes that starts with an ice_table. NULL means ICE_NOMEM. */

@@ -3,6 +3,8 @@
 
 #include "base/alloc.h"
 #include "catalog/backend.h"
+#include "catalog/claim.h"
+#include "catalog/metafile.h"
 
 static void destroy(void *object)
 {
@@ -115,6 +117,7 @@ ice_rc ice_catalog_register(ice_ctx *ctx, ice_catalog *catalog, const char *name
     ice_arena arena = { 0 };
     ice_name parsed;
     const ice_state *state = NULL;
+    bool marked = false;
     ice_rc rc = ice_check_not_read_only(ctx);
     if (!rc)
         rc = ice_name_parse(ctx, &arena, name, &parsed);
@@ -123,7 +126,11 @@ ice_rc ice_catalog_register(ice_ctx *ctx, ice_catalog *catalog, const char *name
     if (!rc)
         rc = refuse_moved(ctx, state);
     if (!rc)
+        rc = ice_claim_mark(ctx, state, &marked);
+    if (!rc)
         rc = catalog->ops->add(ctx, catalog, &parsed, state->metadata_path);
+    if (marked && rc && rc != ICE_COMMIT_UNKNOWN)
+        ice_claim_unmark(ctx, state);
     if (rc)
         ice_release(state);
     else
@@ -132,15 +139,35 @@ ice_rc ice_catalog_register(ice_ctx *ctx, ice_catalog *catalog, const char *name
     return rc;
 }
 
+/* The table, if registering may have marked it and dropping it should take the mark away; else NULL. A table that
+ * cannot be loaded can still be dropped. */
+static ice_rc find_marked(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, bool purge, const ice_state **out)
+{
+    ice_table *table = NULL;
+    ice_rc rc = catalog->ops->table(ctx, catalog, name, &table);
+    if (!rc)
+        rc = table->ops->load(ctx, table);
+    if (!rc && (purge || ice_metafile_name_of(table->state->metadata_path).is_hadoop))
+        *out = ice_retain(table->state);
+    ice_table_free(table);
+    return rc == ICE_NOMEM || rc == ICE_CANCELLED ? rc : ICE_OK;
+}
+
 ice_rc ice_catalog_drop(ice_ctx *ctx, ice_catalog *catalog, const char *name, bool purge)
 {
     ice_arena arena = { 0 };
     ice_name parsed;
+    const ice_state *marked = NULL;
     ice_rc rc = ice_check_not_read_only(ctx);
     if (!rc)
         rc = ice_name_parse(ctx, &arena, name, &parsed);
+    if (!rc && catalog->ops->add)
+        rc = find_marked(ctx, catalog, &parsed, purge, &marked);
     if (!rc)
         rc = catalog->ops->drop(ctx, catalog, &parsed, purge);
+    if (!rc && marked)
+        ice_claim_unmark(ctx, marked);
+    ice_release(marked);
     ice_arena_free(&arena);
     return rc;
 }

@@ -5,6 +5,7 @@
  * oldest up, and a writer looks, after making v(N+1), whether its vN is still there: if so, v(N+1) is new. */
 #include "base/platform.h"
 #include "catalog/backend.h"
+#include "catalog/claim.h"
 #include "catalog/discover.h"
 #include "io/path.h"
 
@@ -15,7 +16,7 @@ enum {
     LOAD_ATTEMPTS = 8,
     /* File times are coarse: only once a folder's is this old will its next change be sure to show. */
     SETTLING_MS = 2500,
-    /* How long a listing that showed no catalog's file is relied on, since one for each commit would be slow. */
+    /* How long a listing that showed no catalog's claim is relied on, since one for each write would be slow. */
     LISTING_TRUSTED_MS = 60000
 };
 
@@ -24,7 +25,7 @@ typedef struct {
     const char *metadata_folder;
     uint64_t quiet_stamp; /* of the metadata folder, if it had settled when `state` was found; else 0 */
     bool unhinted;        /* the folder is remote, and had no hint when `state` was found */
-    int64_t listed_ms;    /* when a listing showed no file that a catalog wrote; else 0 */
+    int64_t listed_ms;    /* when a listing showed no catalog's claim; else 0 */
     uint64_t left_stamp;  /* of a local metadata folder as our last commit left it, until the next write; else 0 */
 } folder_table;
 
@@ -74,7 +75,7 @@ static ice_rc search(ice_ctx *ctx, folder_table *self, int64_t known)
         bool was_there = !rc;
         if (!rc)
             rc = adopt(ctx, &self->table, &found);
-        self->unhinted = !rc && found.unhinted && !ice_path_is_local(self->metadata_folder);
+        self->unhinted = !rc && found.unhinted && !self->table.is_local_folder;
         ice_discovery_free(&found);
         if (rc != ICE_NOT_FOUND || !was_there || attempt == LOAD_ATTEMPTS)
             return rc;
@@ -85,7 +86,7 @@ static ice_rc search(ice_ctx *ctx, folder_table *self, int64_t known)
 static ice_rc find_quiet_stamp(ice_ctx *ctx, const folder_table *self, uint64_t *out)
 {
     ice_file_info info;
-    bool local = ice_path_is_local(self->metadata_folder);
+    bool local = self->table.is_local_folder;
     ice_rc rc = local ? ice_io_stat(ctx, self->table.io, self->metadata_folder, &info) : ICE_NOT_FOUND;
     *out = !rc && info.modified_ms < ice_wall_clock_ms() - SETTLING_MS ? ice_metafile_stamp(&info) : 0;
     return rc == ICE_NOT_FOUND ? ICE_OK : rc;
@@ -112,53 +113,57 @@ static ice_rc load(ice_ctx *ctx, ice_table *table)
 
 /* Writing. */
 
-static ice_rc refuse_fork(ice_ctx *ctx, const char *path)
+/* A copy is no catalog's table, whatever mark came with it. But if a catalog has written there, vN is out of date. */
+static ice_rc check_relocatable(ice_ctx *ctx, const ice_state *state)
 {
-    return ice_fail(ctx, ICE_DENIED,
-                    "a catalog keeps this table (it wrote %s), and writing to its folder would fork it: open it with "
-                    "iceberg('namespace.table', catalog='name or URI')",
-                    ice_path_name(path));
+    return state->moved && version_of(state) != ICE_ABSENT ? ice_claim_check(ctx, state, ICE_CLAIM_COMMITS) : ICE_OK;
 }
 
-static ice_rc refuse_catalog_file(ice_ctx *ctx, void *argument, const ice_file_info *info)
-{
-    (void)argument;
-    ice_metafile_name name = ice_metafile_name_of(info->path);
-    return name.version != ICE_ABSENT && !name.is_hadoop ? refuse_fork(ctx, info->path) : ICE_OK;
-}
-
-/* The listing finds out a Hadoop table that was registered in a catalog, and has moved on there. */
 static ice_rc check_writable(ice_ctx *ctx, ice_table *table, const ice_state *state)
 {
     folder_table *self = (folder_table *)table;
-    if (version_of(state) == ICE_ABSENT)
-        return refuse_fork(ctx, state->metadata_path);
+    if (table->relocating)
+        return check_relocatable(ctx, state);
     uint64_t stamp = 0;
     ice_rc rc = self->left_stamp ? stamp_of(ctx, state->io, self->metadata_folder, &stamp) : ICE_OK;
     if (rc)
         return rc;
     bool untouched = stamp == self->left_stamp;
     self->left_stamp = 0;
-    if (untouched && ice_wall_clock_ms() - self->listed_ms < LISTING_TRUSTED_MS)
+    if (untouched && version_of(state) != ICE_ABSENT && ice_wall_clock_ms() - self->listed_ms < LISTING_TRUSTED_MS)
         return ICE_OK;
-    rc = ice_io_list(ctx, state->io, self->metadata_folder, ICE_LIST_NAMES, refuse_catalog_file, NULL);
+    rc = ice_claim_check(ctx, state, ICE_CLAIM_MARK | ICE_CLAIM_COMMITS);
     self->listed_ms = rc ? 0 : ice_wall_clock_ms();
     return rc == ICE_UNSUPPORTED ? ice_fail(ctx, ICE_DENIED, "%s: this storage is read-only", table->identity) : rc;
 }
 
-/* Makes the file of a version. Until the caller has checked that it counts, `*out` is only a candidate. */
+/* The last look before a commit. Only a local folder shows whether it was touched since it was listed. */
+static ice_rc check_unclaimed(ice_ctx *ctx, const ice_table *table, const ice_state *base)
+{
+    unsigned signs = table->is_local_folder ? ICE_CLAIM_MARK : ICE_CLAIM_MARK | ICE_CLAIM_COMMITS;
+    return table->relocating ? ICE_OK : ice_claim_check(ctx, base, signs);
+}
+
+/* Makes a metadata file. Until the caller has checked that it counts, `*out` is only a candidate. */
+static ice_rc put_file(ice_ctx *ctx, ice_table *table, const ice_meta *meta, const char *path, ice_ending ending,
+                       ice_state **out)
+{
+    ice_buf bytes = { 0 };
+    ice_rc rc = ice_state_new(ctx, meta, table->io, path, table->identity, out);
+    if (!rc)
+        rc = ice_metafile_encode(ctx, meta, ending, &bytes);
+    if (!rc)
+        rc = ice_io_put_if_absent(ctx, table->io, path, ice_buf_slice(&bytes));
+    ice_buf_free(&bytes);
+    return rc;
+}
+
 static ice_rc put_version(ice_ctx *ctx, folder_table *self, const ice_meta *meta, int64_t version, ice_ending ending,
                           ice_state **out)
 {
     ice_arena arena = { 0 };
-    ice_buf bytes = { 0 };
     const char *path = ice_version_path(ctx, &arena, self->metadata_folder, version, ending);
-    ice_rc rc = path ? ice_state_new(ctx, meta, self->table.io, path, self->table.identity, out) : ICE_NOMEM;
-    if (!rc)
-        rc = ice_metafile_encode(ctx, meta, ending, &bytes);
-    if (!rc)
-        rc = ice_io_put_if_absent(ctx, self->table.io, path, ice_buf_slice(&bytes));
-    ice_buf_free(&bytes);
+    ice_rc rc = path ? put_file(ctx, &self->table, meta, path, ending, out) : ICE_NOMEM;
     ice_arena_free(&arena);
     return rc;
 }
@@ -214,7 +219,7 @@ static void finish(ice_ctx *ctx, folder_table *self, ice_state *state)
         rc = hint_path ? ice_io_replace(ctx, state->io, hint_path, ice_slice_text(hint)) : ICE_NOMEM;
     if (!rc && ice_metafile_wants_cleanup(state->meta))
         (void)delete_versions(ctx, self, &arena, version - 1 - (int64_t)state->meta->metadata_log_count);
-    if (ice_path_is_local(self->metadata_folder) && stamp_of(ctx, state->io, self->metadata_folder, &self->left_stamp))
+    if (self->table.is_local_folder && stamp_of(ctx, state->io, self->metadata_folder, &self->left_stamp))
         self->listed_ms = 0;
     ice_arena_free(&arena);
     self->quiet_stamp = 0;
@@ -276,8 +281,34 @@ static ice_rc publish(ice_ctx *ctx, folder_table *self, const ice_state *base, c
     return rc;
 }
 
+/* The relocation of a table that a catalog wrote keeps to the catalog's names, so that the folder stays read-only. */
+static ice_rc publish_for_catalog(ice_ctx *ctx, folder_table *self, const ice_state *base, const ice_meta *meta)
+{
+    ice_arena arena = { 0 };
+    ice_state *made = NULL;
+    ice_ending ending;
+    uint64_t hint_stamp = 0;
+    const char *path, *hint = ice_path_join(ctx, &arena, self->metadata_folder, ICE_HINT_NAME);
+    ice_rc rc = hint ? ice_metafile_ending(ctx, meta, &ending) : ICE_NOMEM;
+    if (!rc)
+        rc = stamp_of(ctx, base->io, hint, &hint_stamp);
+    if (!rc)
+        rc = ice_metafile_next_path(ctx, &arena, self->metadata_folder, base->metadata_path, ending, &path);
+    if (!rc)
+        rc = put_file(ctx, &self->table, meta, path, ending, &made);
+    if (!rc && hint_stamp && ice_io_replace(ctx, base->io, hint, ice_slice_text(ice_path_name(path))))
+        rc = ICE_COMMIT_UNKNOWN;
+    self->quiet_stamp = 0;
+    if (!rc)
+        ice_table_advance(&self->table, ice_retain(made));
+    ice_release(made);
+    ice_arena_free(&arena);
+    return rc;
+}
+
 static ice_rc commit(ice_ctx *ctx, ice_table *table, const ice_state *base, const ice_change *change)
 {
+    folder_table *self = (folder_table *)table;
     ice_arena arena = { 0 };
     ice_meta *meta = NULL;
     const char *metadata = ice_path_join(ctx, &arena, base->meta->location, "metadata");
@@ -290,11 +321,16 @@ static ice_rc commit(ice_ctx *ctx, ice_table *table, const ice_state *base, cons
         rc = ice_change_apply(ctx, change, base->meta, base->metadata_path, &meta);
     }
     if (!rc)
+        rc = check_unclaimed(ctx, table, base);
+    if (!rc)
         rc = load(ctx, table);
     if (!rc && !same_version(table->state, base))
         rc = conflict(ctx, table);
     if (!rc)
-        rc = publish(ctx, (folder_table *)table, base, meta, change);
+        rc = version_of(base) == ICE_ABSENT ? publish_for_catalog(ctx, self, base, meta)
+                                            : publish(ctx, self, base, meta, change);
+    if (!rc && table->relocating)
+        ice_claim_unmark(ctx, base);
     ice_release(meta);
     ice_arena_free(&arena);
     return rc;
@@ -345,6 +381,7 @@ ice_rc ice_folder_table(ice_ctx *ctx, const char *root, ice_catalog *catalog, ic
     if (!self)
         return ICE_NOMEM;
     ice_table *table = &self->table;
+    table->is_local_folder = ice_path_is_local(root);
     table->identity = ice_path_normal(ctx, &table->arena, root);
     self->metadata_folder = table->identity ? ice_path_join(ctx, &table->arena, table->identity, "metadata") : NULL;
     return ice_table_hand_over(self->metadata_folder ? ICE_OK : ICE_NOMEM, table, out);

@@ -5,6 +5,7 @@
 #include "base/cache.h"
 #include "base/limits.h"
 #include "base/map.h"
+#include "base/platform.h"
 #include "codec/compress.h"
 #include "io/path.h"
 
@@ -33,6 +34,18 @@ ice_metafile_name ice_metafile_name_of(const char *path)
         result.version = version;
     }
     return result;
+}
+
+ice_rc ice_metafile_next_path(ice_ctx *ctx, ice_arena *arena, const char *folder, const char *base, ice_ending ending,
+                              const char **out)
+{
+    char uuid[ICE_UUID_TEXT_BYTES];
+    int64_t version = base ? ICE_MAX(ice_metafile_name_of(base).version, -1) + 1 : 0;
+    ice_rc rc = ice_random_uuid(ctx, uuid);
+    if (rc)
+        return rc;
+    *out = ice_arena_format(ctx, arena, "%s/%05" PRId64 "-%s%s", folder, version, uuid, ice_endings[ending]);
+    return *out ? ICE_OK : ICE_NOMEM;
 }
 
 uint64_t ice_metafile_stamp(const ice_file_info *info)

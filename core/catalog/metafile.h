@@ -17,6 +17,10 @@ typedef struct {
 
 ice_metafile_name ice_metafile_name_of(const char *path);
 
+/* A path in `folder` for the version after the file `base`, named as a catalog would. `base` may be NULL. */
+ICE_CHECKED ice_rc ice_metafile_next_path(ice_ctx *ctx, ice_arena *arena, const char *folder, const char *base,
+                                          ice_ending ending, const char **out);
+
 /* Never 0. Differs when a file was replaced. */
 uint64_t ice_metafile_stamp(const ice_file_info *info);
 

@@ -1,8 +1,8 @@
 /* catalog/pointer.c: see pointer.h. */
 #include "catalog/pointer.h"
 
-#include "base/platform.h"
 #include "catalog/metafile.h"
+#include "catalog/moved.h"
 #include "catalog/named.h"
 
 /* A file may be cleaned up between our reading the pointer and reading the file. */
@@ -11,26 +11,59 @@ enum { LOAD_ATTEMPTS = 4 };
 typedef struct {
     ice_named_table named;
     const ice_pointer_ops *ops;
+    const char *old_pointer, *found; /* the last pointer whose file was found elsewhere, and where; may be NULL */
 } pointer_table;
 
-static ice_rc read_state(ice_ctx *ctx, ice_named_table *self, const char *path)
+static bool was_found_elsewhere(const pointer_table *self, const ice_state *state)
 {
-    ice_table *table = &self->table;
+    return self->found && strcmp(state->metadata_path, self->found) == 0;
+}
+
+/* The swap compares text, so this is spelt exactly as the catalog has it. */
+static const char *pointer_to(const pointer_table *self, const ice_state *state)
+{
+    return was_found_elsewhere(self, state) ? self->old_pointer : state->metadata_path;
+}
+
+/* Leaves `*out` NULL when the file is where the pointer says. */
+static ice_rc find_elsewhere(ice_ctx *ctx, pointer_table *self, ice_arena *arena, const char *pointer, const char **out)
+{
+    ice_table *table = &self->named.table;
+    char *homes[ICE_POINTER_HOMES];
+    ice_rc rc = self->ops->homes(ctx, table->catalog, arena, homes);
+    for (size_t i = 0; !rc && !*out && i < ICE_COUNT(homes); i++)
+        rc = ice_find_moved(ctx, arena, table->io, pointer, homes[i], out);
+    if (self->found && strcmp(self->found, pointer) == 0)
+        self->found = NULL;
+    if (rc || !*out)
+        return rc;
+    self->old_pointer = ice_arena_strdup(ctx, &table->arena, pointer);
+    self->found = self->old_pointer ? ice_arena_strdup(ctx, &table->arena, *out) : NULL;
+    return self->found ? ICE_OK : ICE_NOMEM;
+}
+
+static ice_rc read_state(ice_ctx *ctx, pointer_table *self, ice_arena *arena, const char *pointer)
+{
+    ice_table *table = &self->named.table;
+    ice_rc rc = ice_named_table_connect(ctx, &self->named, pointer);
+    if (rc || (table->state && table->state->io == table->io && !strcmp(pointer_to(self, table->state), pointer)))
+        return rc;
+    const char *found = NULL, *root = NULL;
     const ice_meta *meta = NULL;
     ice_state *state;
-    ice_rc rc = ice_named_table_connect(ctx, self, path);
-    if (rc || ice_table_is_at(table, path))
-        return rc;
-    rc = ice_metafile_read(ctx, table->io, path, 0, NULL, &meta);
+    rc = find_elsewhere(ctx, self, arena, pointer, &found);
     if (!rc)
-        rc = ice_state_new(ctx, meta, table->io, path, NULL, &state);
+        rc = ice_metafile_read(ctx, table->io, found ? found : pointer, 0, NULL, &meta);
+    if (!rc && found)
+        rc = ice_state_guess_root(ctx, arena, meta, found, &root);
+    if (!rc)
+        rc = ice_state_new(ctx, meta, table->io, found ? found : pointer, root, &state);
     if (!rc)
         ice_table_advance(table, state);
     ice_release(meta);
     return rc;
 }
 
-/* A state's `metadata_path` is spelt exactly as the pointer is, since the swap compares text. */
 static ice_rc load(ice_ctx *ctx, ice_table *table)
 {
     pointer_table *self = (pointer_table *)table;
@@ -40,13 +73,23 @@ static ice_rc load(ice_ctx *ctx, ice_table *table)
         ice_rc rc = self->ops->get(ctx, self->named.table.catalog, &arena, &self->named.name, &path);
         bool is_listed = !rc;
         if (!rc)
-            rc = read_state(ctx, &self->named, path);
+            rc = read_state(ctx, self, &arena, path);
         ice_arena_free(&arena);
         if (rc != ICE_NOT_FOUND || !is_listed)
             return rc;
         if (attempt == LOAD_ATTEMPTS)
-            return ice_wrap(ctx, ICE_CORRUPT, "the catalog names a metadata file that is gone");
+            return ice_wrap(ctx, ICE_CORRUPT,
+                            "the catalog names a metadata file that is gone (if the table was moved, run "
+                            "iceberg_relocate on its folder, then iceberg_drop and iceberg_register)");
     }
+}
+
+static ice_rc check_writable(ice_ctx *ctx, ice_table *table, const ice_state *state)
+{
+    if (table->relocating || !state->moved || !was_found_elsewhere((pointer_table *)table, state))
+        return ICE_OK;
+    return ice_fail(ctx, ICE_DENIED, "the table was moved or copied from %s to %s: run iceberg_relocate on it first",
+                    state->meta->location, state->root);
 }
 
 static ice_rc write_durably(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes)
@@ -61,18 +104,6 @@ static ice_rc write_durably(ice_ctx *ctx, ice_io *io, const char *path, ice_slic
     return rc ? rc : ice_io_sync(ctx, io);
 }
 
-static ice_rc choose_path(ice_ctx *ctx, ice_arena *arena, ice_state *state, int64_t version, ice_ending ending)
-{
-    char uuid[ICE_UUID_TEXT_BYTES];
-    const char *folder = ice_state_folder(ctx, state, arena, ICE_METADATA_FOLDER);
-    ice_rc rc = folder ? ice_random_uuid(ctx, uuid) : ICE_NOMEM;
-    if (rc)
-        return rc;
-    state->metadata_path =
-        ice_arena_format(ctx, &state->arena, "%s/%05" PRId64 "-%s%s", folder, version, uuid, ice_endings[ending]);
-    return state->metadata_path ? ICE_OK : ICE_NOMEM;
-}
-
 /* Writes the file and points to it; from nothing, when `base` is NULL. */
 static ice_rc publish(ice_ctx *ctx, pointer_table *self, const ice_state *base, const ice_meta *meta)
 {
@@ -82,20 +113,23 @@ static ice_rc publish(ice_ctx *ctx, pointer_table *self, const ice_state *base, 
     ice_buf bytes = { 0 };
     ice_state *made = NULL;
     ice_ending ending;
-    int64_t version = base ? ICE_MAX(ice_metafile_name_of(base->metadata_path).version, -1) + 1 : 0;
     ice_rc rc = ice_metafile_ending(ctx, meta, &ending);
     if (!rc)
         rc = ice_metafile_encode(ctx, meta, ending, &bytes);
     if (!rc)
         rc = ice_state_new(ctx, meta, io, "", NULL, &made);
+    const char *folder = rc ? NULL : ice_state_folder(ctx, made, &arena, ICE_METADATA_FOLDER);
     if (!rc)
-        rc = choose_path(ctx, &arena, made, version, ending);
+        rc = folder ? ice_metafile_next_path(ctx, &made->arena, folder, base ? base->metadata_path : NULL, ending,
+                                             &made->metadata_path)
+                    : ICE_NOMEM;
     if (rc)
         goto done;
     rc = write_durably(ctx, io, made->metadata_path, ice_buf_slice(&bytes));
     if (!rc)
-        rc = base ? self->ops->swap(ctx, named->table.catalog, &named->name, base->metadata_path, made->metadata_path)
-                  : named->table.catalog->ops->add(ctx, named->table.catalog, &named->name, made->metadata_path);
+        rc = base
+                 ? self->ops->swap(ctx, named->table.catalog, &named->name, pointer_to(self, base), made->metadata_path)
+                 : named->table.catalog->ops->add(ctx, named->table.catalog, &named->name, made->metadata_path);
     if (!rc)
         ice_table_advance(&named->table, ice_retain(made));
     else if (rc != ICE_COMMIT_UNKNOWN)
@@ -158,7 +192,7 @@ static ice_rc create(ice_ctx *ctx, ice_table *table, const ice_table_def *def)
 ice_rc ice_pointer_table(ice_ctx *ctx, ice_catalog *catalog, const ice_pointer_ops *ops, const char *scope,
                          const ice_name *name, ice_table **out)
 {
-    static const ice_table_ops OPS = { .load = load, .commit = commit, .create = create };
+    static const ice_table_ops OPS = { load, check_writable, commit, create, NULL };
     ice_rc rc = ice_named_table_new(ctx, &OPS, sizeof(pointer_table), catalog, scope, name, out);
     if (!rc)
         ((pointer_table *)*out)->ops = ops;

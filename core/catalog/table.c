@@ -67,6 +67,13 @@ static uint64_t mix_properties(uint64_t hash, const ice_props *properties)
     return hash;
 }
 
+bool ice_table_equal(const ice_table *a, const ice_table *b)
+{
+    return strcmp(a->identity, b->identity) == 0 &&
+           (a->is_local_folder || mix_properties(0, a->catalog ? &a->catalog->properties : NULL) ==
+                                      mix_properties(0, b->catalog ? &b->catalog->properties : NULL));
+}
+
 ice_rc ice_table_connect(ice_ctx *ctx, ice_table *table, const char *home)
 {
     uint64_t key = mix_properties(mix(mix_properties(0, &ctx->env->properties), home), table->properties);
@@ -116,6 +123,11 @@ ice_rc ice_table_check_writable(ice_ctx *ctx, ice_table *table, const ice_state 
 {
     ice_rc rc = ice_check_not_read_only(ctx);
     return rc || !table->ops->check_writable ? rc : table->ops->check_writable(ctx, table, state);
+}
+
+void ice_table_set_relocating(ice_table *table, bool on)
+{
+    table->relocating = on;
 }
 
 ice_rc ice_table_commit(ice_ctx *ctx, ice_table *table, const ice_state *base, const ice_change *change,

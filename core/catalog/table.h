@@ -12,8 +12,12 @@ typedef struct ice_table ice_table;
 ICE_CHECKED ice_rc ice_table_at(ice_ctx *ctx, const char *location, ice_table **out);
 void ice_table_free(ice_table *table);
 
-/* The same text for the same table, free of secrets. */
+/* Names the table, without secrets. */
 const char *ice_table_identity(const ice_table *table);
+
+/* Whether one can stand for the other. The name alone does not tell: two catalogs may reach different stores by the
+ * same URI, or one store with different rights. */
+bool ice_table_equal(const ice_table *a, const ice_table *b);
 
 /* The latest version, as a new reference: the same object as before when nothing has changed, which is cheap to find
  * out. ICE_NOT_FOUND when there is no table. */
@@ -21,6 +25,9 @@ ICE_CHECKED ice_rc ice_table_load(ice_ctx *ctx, ice_table *table, const ice_stat
 
 /* ICE_DENIED, saying what to do instead, unless commits are possible. */
 ICE_CHECKED ice_rc ice_table_check_writable(ice_ctx *ctx, ice_table *table, const ice_state *state);
+
+/* While this is on, a catalog's table that was moved takes a commit too: the one that records where it is now. */
+void ice_table_set_relocating(ice_table *table, bool on);
 
 /* Makes the files written through `base->io` durable, then commits. ICE_CONFLICT: nothing happened; load, validate and
  * try again. ICE_COMMIT_UNKNOWN: delete nothing. Any other failure means that the commit did not happen, and once it

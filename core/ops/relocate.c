@@ -240,7 +240,9 @@ ice_rc ice_relocate(ice_ctx *ctx, ice_table *table, json_t **report)
 {
     relocation self = { .progress.operation = "relocate" };
     const ice_state *after = NULL;
+    ice_table_set_relocating(table, true);
     ice_rc rc = ice_edit_commit(ctx, table, relocate, &self, &after);
+    ice_table_set_relocating(table, false);
     if (!rc)
         *report = json_pack("{ss sb sI sI sI}", "location", after->meta->location, "moved", self.target != NULL,
                             "rewritten_snapshots", (json_int_t)self.snapshots, "rewritten_manifests",

@@ -235,32 +235,43 @@ static ice_rc drop(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, boo
     return write_row(ctx, catalog, &(edit){ .run = delete_row, .name = name });
 }
 
-/* In the namespace's `location`, else in the warehouse, which is by default a folder beside the file. */
+enum { BESIDE, WAREHOUSE };
+
+/* The file's folder, and the warehouse, which is by default in that. */
+static ice_rc homes(ice_ctx *ctx, ice_catalog *catalog, ice_arena *arena, char *out[ICE_POINTER_HOMES])
+{
+    const char *warehouse = ice_props_get(&catalog->properties, "warehouse", "warehouse");
+    out[BESIDE] = ice_path_parent(ctx, arena, ((sql_catalog *)catalog)->path);
+    return out[BESIDE] ? ice_path_absolute(ctx, arena, out[BESIDE], warehouse, &out[WAREHOUSE]) : ICE_NOMEM;
+}
+
+/* In the namespace's `location`, else in the warehouse. */
 static ice_rc place(ice_ctx *ctx, ice_catalog *catalog, ice_arena *arena, const ice_name *name, char **out)
 {
     sql_catalog *self = (sql_catalog *)catalog;
-    const char *space, *beside = ice_path_parent(ctx, arena, self->path);
-    char *location = NULL, *base;
-    ice_rc rc = beside ? begin(ctx, self, arena, name, true, &space) : ICE_NOMEM;
+    const char *space;
+    char *location = NULL, *folders[ICE_POINTER_HOMES];
+    ice_rc rc = homes(ctx, catalog, arena, folders);
+    if (!rc)
+        rc = begin(ctx, self, arena, name, true, &space);
     if (!rc)
         rc = blame(ctx, self,
                    ice_run_sql(ctx, self->db, &location,
                                "SELECT property_value FROM iceberg_namespace_properties "
                                "WHERE catalog_name = %Q AND namespace = %Q AND property_key = 'location'",
                                self->name, space));
+    if (!rc && location)
+        rc = ice_path_absolute(ctx, arena, folders[BESIDE], location, &folders[WAREHOUSE]);
     if (!rc)
-        rc = ice_path_absolute(ctx, arena, beside,
-                               location ? location : ice_props_get(&catalog->properties, "warehouse", "warehouse"),
-                               &base);
-    if (!rc)
-        rc = ice_name_folder(ctx, arena, base, location ? &(ice_name){ { ice_name_last(name) }, 1 } : name, out);
+        rc = ice_name_folder(ctx, arena, folders[WAREHOUSE],
+                             location ? &(ice_name){ { ice_name_last(name) }, 1 } : name, out);
     ice_free(location);
     return rc;
 }
 
 static ice_rc open_table(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, ice_table **out)
 {
-    static const ice_pointer_ops OPS = { get, swap, place };
+    static const ice_pointer_ops OPS = { get, swap, place, homes };
     return ice_pointer_table(ctx, catalog, &OPS, ((sql_catalog *)catalog)->name, name, out);
 }
 
