@@ -192,7 +192,9 @@ static ice_rc create(ice_ctx *ctx, ice_table *table, const ice_table_def *def)
 ice_rc ice_pointer_table(ice_ctx *ctx, ice_catalog *catalog, const ice_pointer_ops *ops, const char *scope,
                          const ice_name *name, ice_table **out)
 {
-    static const ice_table_ops OPS = { load, check_writable, commit, create, NULL };
+    static const ice_table_ops OPS = {
+        .load = load, .check_writable = check_writable, .commit = commit, .create = create
+    };
     ice_rc rc = ice_named_table_new(ctx, &OPS, sizeof(pointer_table), catalog, scope, name, out);
     if (!rc)
         ((pointer_table *)*out)->ops = ops;
