@@ -3,7 +3,7 @@
 # make demo     runs queries in the sqlite3 shell
 # make lint     checks format, style, the direction of includes and what the library exports
 # make interop  exchanges tables with Spark and PyIceberg
-# make faults, crashes, guest, replay and fuzz break things on purpose: see docs/reliability.md
+# make faults, crashes, guest, replay, fuzz and coverage: see docs/reliability.md
 # make install  installs under PREFIX (/usr/local) and DESTDIR; `make uninstall` undoes it
 # make dist     makes an archive, a Debian package and a Python wheel in build/dist
 # make installcheck  tries those from C, Tcl, Tk, Python and Node; `make distcheck` starts from a clone and a bare Debian

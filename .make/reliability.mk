@@ -5,6 +5,7 @@
 # make guest    runs the library in a host with threads, forks and another locale. Add SANITIZE=thread.
 # make replay   runs each fuzz target on its seeds and on the inputs in test/fuzz/regressions
 # make fuzz     runs each under clang's libFuzzer, ASan and UBSan, for FUZZ_SECONDS
+# make coverage counts the lines of core and ext that the tests run, and fails below 90%
 
 FUZZ_SECONDS ?= 600
 FUZZ_CC ?= clang
@@ -41,8 +42,9 @@ build/locale/tr_TR: | deps
 	@mkdir -p $(@D)
 	$(call step,LOCALE,$@) localedef -i tr_TR -f ISO-8859-9 $@
 
+SERVICES := rest s3 webhdfs
 FUZZ_TARGETS := $(or $(T),parquet avro orc manifest manifest-list puffin metadata bitmap variant value create alter \
-	rest s3 webhdfs)
+	$(SERVICES))
 FUZZ_OBJECTS := $(patsubst %,$(BUILD)/obj/test/fuzz/%.o,fuzz files texts services)
 FUZZ_LINK = $(CC) $(ICE_LDFLAGS) -Wl,--wrap=ice_http_send $^ $(LIBS) -o $@
 
@@ -62,8 +64,10 @@ $(BUILD)/fuzz_search: $(FUZZ_OBJECTS) $(BUILD)/libcore.a | orc
 .PHONY: replay fuzz
 replay: $(FUZZ_TARGETS:%=replay-%)
 
+# `make faults` has no servers, so the code that talks to them is swept here.
 replay-%: $(BUILD)/fuzz_replay $(FUZZ_HOME)/seeds
-	@$(call logged,$@,(cd $(FUZZ_HOME) && ICEBERG_FUZZ=$* $(abspath $<) $(addsuffix /*,seeds/$* $(call fuzz_inputs,$*))))
+	@$(call logged,$@,(cd $(FUZZ_HOME) && ICEBERG_FUZZ=$* $(abspath $<) $(if $(filter $(SERVICES),$*),-f) \
+		$(addsuffix /*,seeds/$* $(call fuzz_inputs,$*))))
 
 fuzz:
 	@.make/deps.sh fuzz
@@ -75,3 +79,13 @@ fuzz-%: $(BUILD)/fuzz_search $(FUZZ_HOME)/seeds
 	@mkdir -p $(FUZZ_HOME)/corpus/$* $(FUZZ_HOME)/findings/$*
 	@$(call logged,$@,(cd $(FUZZ_HOME) && ICEBERG_FUZZ=$* $(abspath $<) -max_total_time=$(FUZZ_SECONDS) -timeout=60 \
 		-rss_limit_mb=4096 -artifact_prefix=findings/$*/ corpus/$* seeds/$* $(call fuzz_inputs,$*)))
+
+# Spark and the REST server are left out, as they take long and reach little that the rest does not.
+.PHONY: coverage
+coverage:
+	@[ ! -d build/coverage ] || find build/coverage -name '*.gcda' -delete
+	@$(MAKE) --no-print-directory BUILD=build/coverage CFLAGS='-O0 --coverage' LDFLAGS=--coverage SWEEP='-n -s 7' \
+		test faults replay build/coverage/storage_tool
+	@ICEBERG_EXTENSION=build/coverage/iceberg.so test/interop/run.sh -q test_storage.py
+	@.make/tool.sh gcovr build/coverage --filter core/ --filter ext/ --gcov-ignore-parse-errors all --no-markers \
+		--txt build/coverage/lines.txt --print-summary --fail-under-line 90

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the pinned release of ruff or mypy, installing it into the user's cache at first use.
+# Runs the pinned release of ruff, mypy or gcovr, installing it into the user's cache at first use.
 set -eu
 
 tool=$1
@@ -7,6 +7,7 @@ shift
 case $tool in
 ruff) version=0.17.8 ;;
 mypy) version=2.5.0 ;;
+gcovr) version=8.3 ;;
 esac
 folder=${XDG_CACHE_HOME:-$HOME/.cache}/sqlite-iceberg/$tool-$version
 if [ ! -x "$folder/bin/$tool" ]; then

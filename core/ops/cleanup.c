@@ -51,17 +51,15 @@ ice_rc ice_deleter_delete(ice_ctx *ctx, ice_deleter *deleter, const char *path)
     deleter->progress->files++;
     ice_report_progress(ctx, deleter->progress);
     ice_rc rc = ice_poll(ctx);
-    if (!rc)
-        rc = deleter->dry_run ? list_file(ctx, deleter, path) : ice_io_remove(ctx, deleter->io, path);
-    if (rc || deleter->dry_run || !ice_path_is_local(path))
-        return rc;
+    if (rc || deleter->dry_run)
+        return rc ? rc : list_file(ctx, deleter, path);
     const char *name = ice_path_name(path);
     char *checksum = ice_format(ctx, "%.*s.%s.crc", (int)(name - path), path, name);
-    if (!checksum)
-        return ICE_NOMEM;
-    ice_io_discard(ctx, deleter->io, checksum);
+    rc = checksum ? ice_io_remove(ctx, deleter->io, path) : ICE_NOMEM;
+    if (!rc && ice_path_is_local(path))
+        ice_io_discard(ctx, deleter->io, checksum);
     ice_free(checksum);
-    return ICE_OK;
+    return rc;
 }
 
 json_t *ice_deleter_report(const ice_deleter *deleter, json_t *report)

@@ -13,7 +13,7 @@
 enum { MOST_IMAGES = 1024, NAME_BYTES = 32 };
 
 static struct {
-    char *listing; /* files are written once, so equal listings are equal images */
+    char *listing; /* equal listings are equal images */
     size_t step;
     disk_loss loss;
     bool acknowledged;
@@ -70,13 +70,13 @@ static void run_action(const scenario *work, const outcome *wanted)
 /* The old table is taken through the action again, and the new one through another commit. */
 static bool takes_a_commit(const scenario *work, const outcome *wanted, bool is_old)
 {
-    static const char next[] = "SELECT iceberg_alter('" WORK "/db/t', 'SET TBLPROPERTIES (''next''=''1'')')";
+    static const char next[] = "SELECT iceberg_alter('t', 'SET TBLPROPERTIES (''next''=''1'')')";
     text rows = { 0 };
     sqlite3 *db = rig_open(true);
-    must_run(db, is_old ? work->open : NULL);
+    must_run(db, is_old ? work->open : scenario_probe(work));
     bool done = run_script(db, is_old ? work->action : next, &rows) == SQLITE_OK;
     sqlite3_close(db);
-    char *table = describe_table();
+    char *table = describe_table(work);
     done = done && (is_old ? !strcmp(table, wanted->new_table) : strstr(table, ":next|") != NULL);
     free(table);
     free(rows.bytes);
@@ -90,7 +90,7 @@ static bool check_image(const scenario *work, const outcome *wanted, size_t inde
     tree_remove(WORK);
     if (rename(name, WORK))
         give_up("cannot restore %s", name);
-    char *table = describe_table();
+    char *table = describe_table(work);
     bool is_old = !strcmp(table, wanted->old_table), is_new = !strcmp(table, wanted->new_table);
     const char *fault = !is_old && !is_new                      ? "neither old nor new"
                         : is_old && images[index].acknowledged  ? "the commit was lost"

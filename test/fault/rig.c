@@ -181,11 +181,24 @@ void tree_copy(const char *from, const char *to)
     tree_walk(from, copy_entry, ends);
 }
 
+/* SQLite counts a file's transactions in its header. */
+static uint32_t change_counter(const char *path)
+{
+    enum { COUNTER_OFFSET = 24 };
+    uint32_t counter = 0;
+    FILE *file = strstr(path, ".db") ? fopen(path, "rb") : NULL;
+    if (!file)
+        return 0;
+    bool whole = !fseek(file, COUNTER_OFFSET, SEEK_SET) && fread(&counter, sizeof counter, 1, file) == 1;
+    fclose(file);
+    return whole ? __builtin_bswap32(counter) : 0;
+}
+
 static bool list_entry(const char *path, bool is_folder, void *argument)
 {
     struct stat status;
     if (!is_folder && !stat(path, &status))
-        text_add(argument, "%s %jd\n", path, (intmax_t)status.st_size);
+        text_add(argument, "%s %jd %" PRIu32 "\n", path, (intmax_t)status.st_size, change_counter(path));
     return true;
 }
 

@@ -49,7 +49,8 @@ void file_copy(const char *from, const char *to);
 /* Replaces `to`. */
 void tree_copy(const char *from, const char *to);
 
-/* A line for each file. The caller frees it. */
+/* A line for each file, which tells its contents apart, since only SQLite files change once written. The caller frees
+ * it. */
 char *tree_listing(const char *folder);
 
 #endif

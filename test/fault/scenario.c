@@ -1,5 +1,7 @@
 #include "test/fault/scenario.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -13,10 +15,14 @@ bool scenario_is_chosen(const scenario *self, int count, char **names)
     return !count;
 }
 
-char *describe_table(void)
+const char *scenario_probe(const scenario *self)
 {
-    static const char probe[] = "CREATE VIRTUAL TABLE t USING iceberg('" WORK "/db/t');"
-                                "SELECT * FROM t ORDER BY 1, 2;"
+    return self->probe ? self->probe : "CREATE VIRTUAL TABLE t USING iceberg('" WORK "/db/t');";
+}
+
+char *describe_table(const scenario *self)
+{
+    static const char looks[] = "SELECT * FROM t ORDER BY 1, 2;"
                                 "SELECT * FROM iceberg_schema('t');"
                                 "SELECT name FROM iceberg_refs('t') ORDER BY 1;"
                                 "SELECT key FROM iceberg_properties('t') ORDER BY 1;"
@@ -25,7 +31,8 @@ char *describe_table(void)
                                 "SELECT * FROM iceberg_check('t');";
     text description = { 0 };
     sqlite3 *db = rig_open(true);
-    if (run_script(db, probe, &description) != SQLITE_OK)
+    if (run_script(db, scenario_probe(self), &description) != SQLITE_OK ||
+        run_script(db, looks, &description) != SQLITE_OK)
         text_add(&description, "%s\n", sqlite3_errmsg(db));
     sqlite3_close(db);
     return description.bytes;
@@ -50,9 +57,11 @@ outcome scenario_rehearse(const scenario *self)
     sqlite3 *db = rig_open(true);
     must_run(db, self->build);
     sqlite3_close(db);
+    if (rename(ELSEWHERE, WORK "/db") && errno != ENOENT)
+        give_up("cannot move " ELSEWHERE);
     tree_copy(WORK, SAVED);
     seen.old_listing = tree_listing(WORK);
-    seen.old_table = describe_table();
+    seen.old_table = describe_table(self);
 
     text rows = { 0 };
     db = scenario_begin(self, &seen);
@@ -60,7 +69,7 @@ outcome scenario_rehearse(const scenario *self)
         give_up("%s: %s", self->name, sqlite3_errmsg(db));
     sqlite3_close(db);
     seen.rows = rows.bytes;
-    seen.new_table = describe_table();
+    seen.new_table = describe_table(self);
     if (self->build && !strstr(seen.new_table, ":ok|"))
         give_up("%s leaves a damaged table:\n%s", self->name, seen.new_table);
     if (self->build ? !strcmp(seen.old_table, seen.new_table) : !rows.length)

@@ -7,12 +7,16 @@
 /* All that a scenario may change lies in this folder, and its table at WORK/db/t. */
 #define WORK "work"
 
+/* A folder that `build` makes here is then moved to WORK/db. */
+#define ELSEWHERE WORK "/elsewhere"
+
 typedef struct {
     const char *name;
     const char *build;     /* makes the table, once; NULL when the action only reads fixtures */
     const char *open;      /* on each new connection, before any fault */
     const char *action;    /* commits at most once, and gives the same rows each time */
     const char *admission; /* words by which a row or an error may own up to a fault; may be NULL */
+    const char *probe;     /* opens the table as `t` to look at it, and may add rows; NULL opens its folder */
 } scenario;
 
 extern const scenario scenarios[];
@@ -36,6 +40,8 @@ sqlite3 *scenario_begin(const scenario *self, const outcome *wanted);
 
 /* What a new connection sees: rows, columns, refs, properties, counts of snapshots and files, and iceberg_check's
  * findings; or the error. The caller frees it. */
-char *describe_table(void);
+char *describe_table(const scenario *self);
+
+const char *scenario_probe(const scenario *self);
 
 #endif

@@ -3,8 +3,9 @@
 
 #define FIXTURE(name) "CREATE VIRTUAL TABLE t USING iceberg('fixtures/" name "');"
 #define OPEN "CREATE VIRTUAL TABLE t USING iceberg('" WORK "/db/t');"
-#define CREATE(more)                                                                                                   \
-    "CREATE VIRTUAL TABLE t USING iceberg('" WORK "/db/t', id long NOT NULL, city string, price decimal(9,2),"         \
+#define CREATE(more) CREATE_AT("'" WORK "/db/t'", more)
+#define CREATE_AT(place, more)                                                                                         \
+    "CREATE VIRTUAL TABLE t USING iceberg(" place ", id long NOT NULL, city string, price decimal(9,2),"               \
     " home struct<zip int, tags list<string>>, stock map<string, double>, PRIMARY KEY (id)" more ");"
 #define ROWS(a, b, c)                                                                                                  \
     " INTO t (id, city, price, home, stock) VALUES (" #a ", 'Oslo', 1.5, '{\"zip\":1,\"tags\":[\"x\",null]}', NULL),"  \
@@ -14,6 +15,9 @@
 #define V3 ", 'format-version'='3'"
 #define COPY_ON_WRITE ", 'write.delete.mode'='copy-on-write', 'write.update.mode'='copy-on-write'"
 #define FORMAT(name) ", 'write.format.default'='" name "'"
+#define SQL_CATALOG "SELECT iceberg_catalog('lake', 'sqlite:///" WORK "/catalog.db', 'warehouse=.') IS NULL;"
+#define OPEN_IN_CATALOG SQL_CATALOG "CREATE VIRTUAL TABLE t USING iceberg('db.t', catalog='lake');"
+#define REMOVE_ORPHANS(more) "iceberg_remove_orphans('t', 'older_than=9000-01-01'" more ")"
 #define TAGGED FILLED("") "SELECT iceberg_alter('t', 'CREATE TAG audit');"
 
 /* What a function reports differs from run to run. */
@@ -80,6 +84,12 @@ const scenario scenarios[] = {
       "SELECT iceberg_catalog('lake', '" WORK "');"
       "CREATE VIRTUAL TABLE t USING iceberg('db.t', catalog='lake');",
       "SELECT * FROM iceberg_tables('lake'); INSERT" ROWS(7, 8, 9) },
+    { "sql-catalog", SQL_CATALOG CREATE_AT("'db.t', catalog='lake'", "") "INSERT" ROWS(1, 2, 3), OPEN_IN_CATALOG,
+      "SELECT * FROM iceberg_tables('lake'); INSERT" ROWS(7, 8, 9), .probe = OPEN_IN_CATALOG },
+    { "orphans", FILLED("") "ATTACH '" WORK "/db/t/data/stray' AS stray; CREATE TABLE stray.s (a);", OPEN,
+      CALL(REMOVE_ORPHANS("")), .probe = OPEN "SELECT " REMOVE_ORPHANS(", 'dry_run=true'") " -> 'deleted_bytes';" },
+    { "relocate", CREATE_AT("'" ELSEWHERE "/t'", "") "INSERT" ROWS(1, 2, 3) "DELETE FROM t WHERE id = 1;", OPEN,
+      CALL("iceberg_relocate('t')") },
 };
 
 const size_t scenario_count = ICE_COUNT(scenarios);

@@ -105,7 +105,7 @@ static bool check_table_after_error(const trial *run, const char *message)
 {
     bool may_be_new = may_have_committed(run) || admits(run, message);
     char *listing = tree_listing(WORK);
-    char *table = strcmp(listing, run->wanted->old_listing) != 0 ? describe_table() : NULL;
+    char *table = strcmp(listing, run->wanted->old_listing) != 0 ? describe_table(run->scenario) : NULL;
     bool is_old = !table || !strcmp(table, run->wanted->old_table);
     if (!is_old && strcmp(table, run->wanted->new_table) != 0)
         complain(run, "the table is neither old nor new", table);
@@ -139,7 +139,7 @@ static void check_result(const trial *run)
     const char *rows = run->rows.bytes ? run->rows.bytes : "";
     if (strcmp(rows, run->wanted->rows) != 0 && !admits(run, rows))
         complain(run, "wrong rows", rows);
-    char *table = run->scenario->build ? describe_table() : NULL;
+    char *table = run->scenario->build ? describe_table(run->scenario) : NULL;
     if (table && strcmp(table, run->wanted->new_table) != 0)
         complain(run, "the wrong table", table);
     free(table);

@@ -1,6 +1,5 @@
 #include "test/fuzz/fuzz.h"
 
-#include "base/env.h"
 #include "catalog/metafile.h"
 
 #include <stdio.h>
@@ -28,6 +27,7 @@ static const struct {
 };
 
 size_t fuzz_accepted;
+bool (*fuzz_fault)(void *unused, ice_fault_point point);
 
 static fuzz_target *target;
 static const ice_meta *tables[UINT8_MAX];
@@ -63,6 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ctx.env->settings.threads = 1;
     if (!table_count)
         start(&ctx);
+    ctx.env->hooks.fault = fuzz_fault;
     if (size) {
         fuzz_case input = { .ctx = &ctx,
                             .choice = data[0],

@@ -4,6 +4,7 @@
 #ifndef TEST_FUZZ_H
 #define TEST_FUZZ_H
 
+#include "base/env.h"
 #include "io/io.h"
 #include "meta/meta.h"
 
@@ -27,5 +28,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* How many inputs a target has taken without an error. */
 extern size_t fuzz_accepted;
+
+/* Says whether an allocation, a storage call or a cancel check of a target is to fail. NULL while fuzzing. */
+extern bool (*fuzz_fault)(void *unused, ice_fault_point point);
 
 #endif
