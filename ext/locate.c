@@ -185,3 +185,9 @@ ice_rc ice_target_view(ice_ctx *ctx, const ice_target *target, sqlite3_value *ve
         out->schema = ice_snapshot_schema(meta, out->snapshot);
     return rc;
 }
+
+ice_rc ice_version_not_given(ice_ctx *ctx)
+{
+    return ice_fail(ctx, ICE_INVALID,
+                    "a version is an argument, not data: give it in parentheses after the table's name");
+}

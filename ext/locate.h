@@ -44,6 +44,10 @@ ICE_CHECKED ice_rc ice_find_vtab(ice_ctx *ctx, ice_connection *connection, const
  * argument, or NULL. */
 ICE_CHECKED ice_rc ice_target_view(ice_ctx *ctx, const ice_target *target, sqlite3_value *version, ice_view *out);
 
+/* For a scan that is asked for a version that it was not given. SQLite is then about to test the version itself, as it
+ * may beside an OR, and a NULL would lose the rows in silence. */
+ICE_CHECKED ice_rc ice_version_not_given(ice_ctx *ctx);
+
 /* Whether its options tie it to a snapshot, a time or a tag, so that it has that version's columns and is read-only. */
 bool ice_target_is_historic(const ice_target *target, const ice_meta *meta);
 

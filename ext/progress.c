@@ -37,24 +37,36 @@ static void tell_host(ice_connection *connection, const ice_progress *progress)
     listeners->telling = false;
 }
 
+static void wipe_terminal(ice_listeners *listeners)
+{
+    if (listeners->on_terminal)
+        ice_terminal_show(WIPE_LINE);
+    listeners->on_terminal = false;
+    listeners->started_ms = 0;
+}
+
+/* Brief work is not worth a line. */
+static void show_on_terminal(ice_listeners *listeners, const char *line, int64_t now)
+{
+    if (!listeners->started_ms)
+        listeners->started_ms = now;
+    if (now - listeners->started_ms < TERMINAL_DELAY_MS)
+        return;
+    ice_terminal_show(line);
+    listeners->on_terminal = true;
+}
+
 static void tell_terminal(ice_listeners *listeners, const ice_progress *progress, int64_t now)
 {
-    if (progress->finished) {
-        if (listeners->on_terminal)
-            ice_terminal_show(WIPE_LINE);
-        listeners->on_terminal = false;
-        listeners->started_ms = 0;
-    } else if (!listeners->started_ms) {
-        listeners->started_ms = now;
-    } else if (now - listeners->started_ms >= TERMINAL_DELAY_MS) {
-        char line[LINE_BYTES], total[LINE_BYTES / 4] = "";
-        if (progress->files_total)
-            snprintf(total, sizeof total, " of %" PRIu64, progress->files_total);
-        snprintf(line, sizeof line, WIPE_LINE "%s: %" PRIu64 "%s files, %" PRIu64 " MB, %" PRIu64 " rows",
-                 progress->operation, progress->files, total, progress->bytes / BYTES_PER_MB, progress->rows);
-        ice_terminal_show(line);
-        listeners->on_terminal = true;
-    }
+    char line[LINE_BYTES], total[LINE_BYTES / 4] = "";
+    if (progress->files_total)
+        snprintf(total, sizeof total, " of %" PRIu64, progress->files_total);
+    snprintf(line, sizeof line, WIPE_LINE "%s: %" PRIu64 "%s files, %" PRIu64 " MB, %" PRIu64 " rows",
+             progress->operation, progress->files, total, progress->bytes / BYTES_PER_MB, progress->rows);
+    if (progress->finished)
+        wipe_terminal(listeners);
+    else
+        show_on_terminal(listeners, line, now);
 }
 
 static bool is_due(ice_listeners *listeners, int64_t now)
@@ -86,6 +98,26 @@ void ice_progress_tell(void *host, const ice_progress *progress)
     tell(connection, maintenance->operation ? maintenance : progress);
     if (maintenance->finished)
         *maintenance = (ice_progress){ 0 };
+}
+
+void ice_progress_row_buffered(void *host)
+{
+    ice_listeners *listeners = &((ice_connection *)host)->listeners;
+    int64_t now = ice_monotonic_ms();
+    if (listeners->buffered++ && now - listeners->buffered_ms < TELL_EVERY_MS)
+        return;
+    char line[LINE_BYTES];
+    snprintf(line, sizeof line, WIPE_LINE "buffer: %" PRIu64 " rows", listeners->buffered);
+    listeners->buffered_ms = now;
+    show_on_terminal(listeners, line, now);
+}
+
+void ice_progress_buffering_ended(void *host)
+{
+    ice_listeners *listeners = &((ice_connection *)host)->listeners;
+    if (listeners->buffered)
+        wipe_terminal(listeners);
+    listeners->buffered = 0;
 }
 
 /* Never on the terminal, where it would mix with the rows that the shell is printing. */

@@ -19,12 +19,18 @@ typedef struct {
     const ice_scan *scan;     /* that is looking for its next batch */
     ice_progress maintenance; /* the last report of the one under way, if it has an `operation` */
     int64_t told_ms;
-    int64_t started_ms; /* of what the terminal would show, or 0 */
-    bool on_terminal;   /* a line is there to be wiped */
+    int64_t started_ms;  /* of what the terminal would show, or 0 */
+    uint64_t buffered;   /* rows that the statement under way has changed */
+    int64_t buffered_ms; /* when they were last counted for the terminal */
+    bool on_terminal;    /* a line is there to be wiped */
 } ice_listeners;
 
 /* The environment's progress hook. `connection` is an ice_connection. */
 void ice_progress_tell(void *connection, const ice_progress *progress);
+
+/* Only the terminal is shown the rows that wait for a commit. */
+void ice_progress_row_buffered(void *connection);
+void ice_progress_buffering_ended(void *connection);
 
 /* The host hears about the work that a scan does between these two. */
 void ice_progress_scan_enter(ice_ctx *ctx, ice_scan *scan);

@@ -235,7 +235,7 @@ static int eof(sqlite3_vtab_cursor *base)
 
 static int column(sqlite3_vtab_cursor *base, sqlite3_context *result, int number)
 {
-    const report_cursor *cursor = (report_cursor *)base;
+    report_cursor *cursor = (report_cursor *)base;
     const ice_report *report = report_of(cursor);
     if ((uint32_t)number < report->column_count) {
         ice_type type = { .id = report->columns[number].type };
@@ -245,6 +245,8 @@ static int column(sqlite3_vtab_cursor *base, sqlite3_context *result, int number
     sqlite3_value *argument = cursor->arguments[number == argument_column((report_table *)base->pVtab, 1)];
     if (argument)
         sqlite3_result_value(result, argument);
+    else
+        ice_result_error(result, &cursor->ctx, ice_version_not_given(&cursor->ctx), cursor->target.name);
     return SQLITE_OK;
 }
 

@@ -22,6 +22,8 @@ typedef enum {
     ICE_HIDDEN_COUNT
 } ice_hidden_column;
 
+enum { ICE_ROWIDS_OF_THE_TABLE = 1, ICE_ROWIDS_OF_A_VERSION = 2 };
+
 struct ice_vtab {
     sqlite3_vtab base;
     ice_connection *connection;
@@ -33,7 +35,9 @@ struct ice_vtab {
 
     struct ice_access **accesses; /* the plans that xBestIndex has offered, by idxNum */
     size_t access_count, access_capacity;
+    uint64_t awaiting_version; /* the columns used by the last query offered, if a join supplies its version; else 0 */
     size_t cursors;
+    unsigned rowids_given; /* by cursors since none was open: ICE_ROWIDS_* */
 
     ice_creation creation;
     struct ice_enlistment *enlistment; /* while it takes part in the host's transaction */

@@ -4,6 +4,8 @@
 #include "ext/read/cost.h"
 #include "ext/read/reading.h"
 
+#define PROHIBITIVE_COST 1e30
+
 typedef struct {
     ice_vtab *vtab;
     sqlite3_index_info *info;
@@ -76,8 +78,12 @@ static int make_offer(offer *o)
     int hidden = (int)o->vtab->declared.field_count;
     access->columns_used = o->info->colUsed;
     if (use_equality(o, hidden + ICE_HIDDEN_VERSION, "version", true, &access->has_version) ||
-        use_equality(o, hidden + ICE_HIDDEN_TO_VERSION, "to version", true, &access->has_to_version))
+        use_equality(o, hidden + ICE_HIDDEN_TO_VERSION, "to version", true, &access->has_to_version)) {
+        o->vtab->awaiting_version = access->columns_used;
         return SQLITE_CONSTRAINT;
+    }
+    if (access->has_version)
+        o->vtab->awaiting_version = 0;
     /* Changes cannot be searched, so they belong in the outermost loop. They also have to beat every plan that splits
      * an OR, after which SQLite would test `_version = NULL` itself and drop all the rows. */
     if (access->has_to_version) {
@@ -92,6 +98,9 @@ static int make_offer(offer *o)
     if (pushdown && !access->has_rowid)
         use_constraints(o, &estimate);
     ice_estimate_report(&estimate, o->info);
+    /* SQLite 3.40 next prices each side of an OR without the version, and may then put the table before its source. */
+    if (access->columns_used && access->columns_used == o->vtab->awaiting_version)
+        o->info->estimatedCost = PROHIBITIVE_COST;
     if (!o->arguments)
         sqlite3_str_appendall(o->words, "all rows");
     if (pushdown && !is_look_up(access))

@@ -29,6 +29,7 @@ typedef struct {
     sqlite3_value *versions[2];  /* the call form's arguments, or NULL */
     const ice_entry *rowid_file; /* of this batch, for which `rowid_base` was last looked up */
     int64_t rowid_base;
+    bool rowid_is_pending;
     ice_buf text;
     ice_ctx ctx;
     size_t column_count;
@@ -78,8 +79,10 @@ int ice_cursor_close(sqlite3_vtab_cursor *base)
 {
     cursor *c = (cursor *)base;
     return_reading(c);
-    if (!--c->vtab->cursors)
+    if (!--c->vtab->cursors) {
         ice_readings_rest(c->vtab);
+        c->vtab->rowids_given = 0;
+    }
     ice_handle_leave(c->vtab->target.handle);
     sqlite3_value_free(c->versions[0]);
     sqlite3_value_free(c->versions[1]);
@@ -182,6 +185,8 @@ static ice_rc hidden_column(cursor *c, sqlite3_context *result, ice_hidden_colum
     const ice_entry *file = ice_batch_file(c->batch, c->row);
     if (column <= ICE_HIDDEN_TO_VERSION && c->versions[column])
         sqlite3_result_value(result, c->versions[column]);
+    else if (column <= ICE_HIDDEN_TO_VERSION && !ice_access_may_update(c->access))
+        return ice_version_not_given(&c->ctx);
     if (c->changes)
         ice_change_reading_column(c->changes, result, column);
     if (!file->spec) /* a row that is not committed has no place yet */
@@ -296,9 +301,14 @@ int ice_cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out)
         *out = ice_change_reading_rowid(c->changes, c->row);
         return SQLITE_OK;
     }
-    if (c->access->ordering.distinct) {
-        ice_rc rc = ice_fail(&c->ctx, ICE_UNSUPPORTED, "a DISTINCT query cannot compute with the rowid; use GROUP BY");
-        return ice_vtab_report(c->vtab, &c->ctx, rc);
+    /* SQLite does not say beforehand that a DISTINCT query computes with the rowid. The repeats left out so far would
+     * have been judged without it, like the rows that stood for them. */
+    if (c->access->ordering.distinct && !c->reading->keeps_repeats) {
+        ice_rc rc = ice_reading_keep_repeats(&c->ctx, c->access, c->reading, &c->batch, &c->row);
+        c->count = rc ? 0 : c->batch->count;
+        forget_batch(c);
+        if (rc)
+            return ice_vtab_report(c->vtab, &c->ctx, rc);
     }
     const ice_entry *file = ice_batch_file(c->batch, c->row);
     if (file != c->rowid_file) {
@@ -306,7 +316,11 @@ int ice_cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out)
         if (rc)
             return ice_vtab_report(c->vtab, &c->ctx, rc);
         c->rowid_file = file;
+        c->rowid_is_pending = !file->spec;
+        c->vtab->rowids_given |= c->versions[0] ? ICE_ROWIDS_OF_A_VERSION : ICE_ROWIDS_OF_THE_TABLE;
     }
     *out = c->rowid_base + ice_batch_position(c->batch, c->row);
+    if (c->rowid_is_pending)
+        *out = ice_aliases_shown(ice_enlistment_aliases(c->vtab), *out);
     return SQLITE_OK;
 }

@@ -1,6 +1,7 @@
 #include "ext/read/reading.h"
 
 #include "base/alloc.h"
+#include "ext/write/enlistment.h"
 
 enum { LAST_USAGE_BIT = 63 }; /* stands for its own column and all that follow */
 
@@ -85,7 +86,7 @@ static void stop(ice_reading *reading)
 {
     ice_order_free(reading->order);
     reading->order = NULL;
-    reading->from_index = reading->from_sweep = false;
+    reading->from_index = reading->from_sweep = reading->keeps_repeats = false;
     ice_scan_stop(reading->scan);
 }
 
@@ -100,11 +101,11 @@ void ice_reading_return(ice_access *access, ice_reading *reading)
 static ice_rc start_at_rowid(ice_ctx *ctx, const ice_vtab *vtab, ice_reading *reading, sqlite3_value *rowid)
 {
     const ice_view *view = &reading->view;
+    int64_t own = ice_aliases_resolve(view->overlay ? ice_enlistment_aliases(vtab) : NULL, sqlite3_value_int64(rowid));
     int64_t position = 0;
     ice_positions_free(&reading->rowid_position);
     reading->rowid_position = (ice_positions){ 0 };
-    if (!ice_rowid_find(&vtab->target.handle->rowids, view->state->meta, sqlite3_value_int64(rowid),
-                        &reading->rowid_file, &position))
+    if (!ice_rowid_find(&vtab->target.handle->rowids, view->state->meta, own, &reading->rowid_file, &position))
         return ICE_OK;
     ice_rc rc = ice_positions_add(ctx, &reading->rowid_position, position);
     return rc ? rc : ice_scan_start_if_live(ctx, reading->scan, &reading->rowid_file, &reading->rowid_position);
@@ -117,7 +118,7 @@ static ice_rc start_in_order(ice_ctx *ctx, const ice_ordering *ordering, ice_rea
             (ice_key_part){ (uint32_t)reading->columns[ordering->columns[i]].index, ordering->descending >> i & 1 };
     ice_order_request request = { { reading->key, ordering->count },
                                   ordering->wanted_bits ? INT64_C(1) << ordering->wanted_bits : 0,
-                                  ordering->distinct };
+                                  ordering->distinct && !reading->keeps_repeats };
     return ice_order_new(ctx, reading->scan, &reading->filter, &request, &reading->order);
 }
 
@@ -190,6 +191,31 @@ ice_rc ice_reading_next(ice_ctx *ctx, ice_reading *reading, const ice_batch **ou
     ice_progress_scan_enter(ctx, reading->scan);
     ice_rc rc = reading->order ? ice_order_next(ctx, reading->order, out) : ice_scan_next(ctx, reading->scan, out);
     ice_progress_scan_leave(ctx);
+    return rc;
+}
+
+ice_rc ice_reading_keep_repeats(ice_ctx *ctx, const ice_access *access, ice_reading *reading, const ice_batch **batch,
+                                uint32_t *row)
+{
+    ice_key key = { reading->key, access->ordering.count };
+    ice_buf wanted = { 0 }, found = { 0 };
+    ice_rc rc = ice_key_of_row(ctx, key, *batch, *row, false, &wanted);
+    stop(reading);
+    reading->keeps_repeats = true;
+    *batch = NULL;
+    if (!rc)
+        rc = start_in_order(ctx, &access->ordering, reading);
+    while (!rc && !ice_slice_equal(ice_buf_slice(&found), ice_buf_slice(&wanted))) {
+        if (!*batch || ++*row == (*batch)->count) {
+            *row = 0;
+            rc = ice_reading_next(ctx, reading, batch);
+        }
+        if (!rc)
+            rc = *batch ? ice_key_of_row(ctx, key, *batch, *row, false, &found)
+                        : ice_fail(ctx, ICE_CORRUPT, "a file changed while it was being read");
+    }
+    ice_buf_free(&wanted);
+    ice_buf_free(&found);
     return rc;
 }
 

@@ -29,6 +29,7 @@ typedef struct ice_reading {
     ice_sweep *sweep;            /* from the second probe of an integer key until there is an index; may be NULL */
     bool from_index, from_sweep; /* the rows of this start */
     ice_order *order;            /* supplies them if the access has an ordering */
+    bool keeps_repeats;          /* in this start, although the ordering is distinct */
     ice_key_part key[ICE_MOST_ORDER_TERMS];
 
     ice_filter filter;
@@ -50,6 +51,11 @@ ICE_CHECKED ice_rc ice_reading_start(ice_ctx *ctx, const ice_vtab *vtab, const i
 
 /* NULL at the end. */
 ICE_CHECKED ice_rc ice_reading_next(ice_ctx *ctx, ice_reading *reading, const ice_batch **out);
+
+/* For a distinct ordering that turns out to need every row: starts again with the repeats, and moves `*batch` and
+ * `*row` to the first row that has their key. */
+ICE_CHECKED ice_rc ice_reading_keep_repeats(ice_ctx *ctx, const ice_access *access, ice_reading *reading,
+                                            const ice_batch **batch, uint32_t *row);
 
 /* Once the table's last cursor has closed: leaves no file open, no thread running and no old version held. */
 void ice_readings_rest(ice_vtab *vtab);

@@ -10,6 +10,7 @@ typedef struct ice_enlistment {
     size_t members;
     size_t savepoints;
     ice_txn *txn; /* NULL until it is needed, since DROP TABLE begins too and must work without the storage */
+    ice_aliases aliases;
     char branch[];
 } enlistment;
 
@@ -58,6 +59,7 @@ static void drop_txn(enlistment *self)
         ice_handle_leave(self->handle);
     ice_txn_free(self->txn);
     self->txn = NULL;
+    ice_aliases_free(&self->aliases);
 }
 
 /* A transaction that has changed nothing follows the table when a function has moved it on. */
@@ -133,6 +135,7 @@ static int end_transaction(ice_vtab *vtab)
 {
     ice_enlistment_leave(vtab);
     ice_transaction_ended(vtab->connection);
+    ice_progress_buffering_ended(vtab->connection);
     return SQLITE_OK;
 }
 
@@ -166,6 +169,7 @@ int ice_enlistment_savepoint(sqlite3_vtab *base, int depth)
 int ice_enlistment_release(sqlite3_vtab *base, int depth)
 {
     enlistment *self = ((ice_vtab *)base)->enlistment;
+    ice_progress_buffering_ended(((ice_vtab *)base)->connection);
     ice_creation_within((ice_vtab *)base, (size_t)ICE_MAX(depth, 0));
     if (self)
         self->savepoints = (size_t)ICE_MAX(depth, 0);
@@ -179,8 +183,10 @@ int ice_enlistment_rollback_to(sqlite3_vtab *base, int depth)
     enlistment *self = ((ice_vtab *)base)->enlistment;
     if (self)
         self->savepoints = (size_t)ICE_MAX(depth + 1, 0);
-    if (self && self->txn)
+    if (self && self->txn) {
         ice_txn_rollback_to(self->txn, depth);
+        ice_aliases_truncate(&self->aliases, ice_txn_inserted(self->txn));
+    }
     ice_creation_roll_back((ice_vtab *)base, depth);
     return SQLITE_OK;
 }
@@ -215,11 +221,18 @@ ice_rc ice_enlistment_txn(ice_ctx *ctx, ice_vtab *vtab, ice_txn **out)
     return rc;
 }
 
+ice_aliases *ice_enlistment_aliases(const ice_vtab *vtab)
+{
+    enlistment *self = find_enlistment(vtab);
+    return self ? &self->aliases : NULL;
+}
+
 ice_rc ice_enlistment_view(ice_ctx *ctx, ice_vtab *vtab, ice_view *view)
 {
-    const enlistment *self = find_enlistment(vtab);
+    enlistment *self = find_enlistment(vtab);
     if (!has_changes(self) || ice_target_is_historic(&vtab->target, view->state->meta))
         return ICE_OK;
+    self->aliases.settled = self->aliases.count;
     *view = *ice_txn_base(self->txn);
     return ice_txn_overlay(ctx, self->txn, &view->overlay);
 }

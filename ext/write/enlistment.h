@@ -6,6 +6,7 @@
 #define ICE_EXT_WRITE_ENLISTMENT_H
 
 #include "ext/table.h"
+#include "ext/write/aliases.h"
 #include "txn/txn.h"
 
 /* xBegin, xSync, xCommit, xRollback, xSavepoint, xRelease and xRollbackTo. */
@@ -25,6 +26,9 @@ void ice_enlistment_leave(ice_vtab *vtab);
 
 /* The transaction for xUpdate to write to. */
 ICE_CHECKED ice_rc ice_enlistment_txn(ice_ctx *ctx, ice_vtab *vtab, ice_txn **out);
+
+/* The rowids that the transaction's updated rows have kept. NULL when it has not written to this branch. */
+ice_aliases *ice_enlistment_aliases(const ice_vtab *vtab);
 
 /* Adds the uncommitted changes, if there are any, to a view from ice_target_view. */
 ICE_CHECKED ice_rc ice_enlistment_view(ice_ctx *ctx, ice_vtab *vtab, ice_view *view);

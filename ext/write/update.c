@@ -105,6 +105,11 @@ static bool assigns_rowid(const row_write *write, sqlite3_value **values)
            sqlite3_value_int64(values[NEW_ROWID]) != sqlite3_value_int64(values[OLD_ROWID]);
 }
 
+static ice_rc refuse_hidden(ice_ctx *ctx)
+{
+    return ice_fail(ctx, ICE_INVALID, "hidden columns and other versions cannot be written to");
+}
+
 static ice_rc refuse_unwritable(ice_ctx *ctx, const row_write *write, sqlite3_value **values, int count)
 {
     const ice_type *declared = &write->vtab->declared;
@@ -115,7 +120,7 @@ static ice_rc refuse_unwritable(ice_ctx *ctx, const row_write *write, sqlite3_va
         return ice_fail(ctx, ICE_INVALID, "a rowid cannot be assigned");
     for (uint32_t i = declared->field_count; i < end; i++)
         if (is_given(write, write->columns[i]))
-            return ice_fail(ctx, ICE_INVALID, "hidden columns and other versions cannot be written to");
+            return refuse_hidden(ctx);
     for (uint32_t i = 0; i < write->plan->dropped_count && !echoes; i++)
         if (is_given(write, write->columns[write->plan->dropped[i]]))
             return ice_fail(ctx, ICE_INVALID, "column %s has been dropped; run SELECT iceberg_refresh('%s')",
@@ -193,9 +198,9 @@ static ice_rc write_row(ice_ctx *ctx, row_write *write, const ice_row_ref *old, 
 /* A row may be gone by the time that its turn comes: a join can match it twice, and OR REPLACE can displace it. */
 static bool find_live_row(const row_write *write, sqlite3_value *rowid, ice_entry *file, ice_row_ref *out)
 {
+    int64_t own = ice_aliases_resolve(ice_enlistment_aliases(write->vtab), sqlite3_value_int64(rowid));
     out->file = file;
-    return ice_rowid_find(&write->vtab->target.handle->rowids, write->plan->state->meta, sqlite3_value_int64(rowid),
-                          file, &out->position) &&
+    return ice_rowid_find(&write->vtab->target.handle->rowids, write->plan->state->meta, own, file, &out->position) &&
            ice_txn_is_live(write->txn, *out);
 }
 
@@ -205,6 +210,9 @@ static ice_rc apply(ice_ctx *ctx, row_write *write, int count, sqlite3_value **v
     ice_row_ref old;
     if (sqlite3_value_int64(values[OLD_ROWID]) < 0)
         return ice_fail(ctx, ICE_INVALID, "the changes between two versions cannot be written to");
+    /* A DELETE, unlike an UPDATE, does not hand back the version that its scan was given. */
+    if (count == 1 && write->vtab->rowids_given == ICE_ROWIDS_OF_A_VERSION)
+        return refuse_hidden(ctx);
     if (count == 1)
         return find_live_row(write, values[OLD_ROWID], &file, &old) ? ice_txn_delete(ctx, write->txn, old) : ICE_OK;
 
@@ -215,8 +223,13 @@ static ice_rc apply(ice_ctx *ctx, row_write *write, int count, sqlite3_value **v
     ice_rc rc = refuse_unwritable(ctx, write, values, count);
     if (rc || (write->is_update && !find_live_row(write, values[OLD_ROWID], &file, &old)))
         return rc;
-    *rowid = write->plan->first_rowid + ice_txn_inserted(write->txn);
-    return write_row(ctx, write, write->is_update ? &old : NULL, sqlite3_vtab_on_conflict(write->vtab->connection->db));
+    int64_t position = ice_txn_inserted(write->txn);
+    *rowid = write->plan->first_rowid + position;
+    rc = write_row(ctx, write, write->is_update ? &old : NULL, sqlite3_vtab_on_conflict(write->vtab->connection->db));
+    if (rc || !write->is_update)
+        return rc;
+    return ice_aliases_add(ctx, ice_enlistment_aliases(write->vtab), write->plan->first_rowid, position,
+                           sqlite3_value_int64(values[OLD_ROWID]));
 }
 
 static ice_rc prepare(ice_ctx *ctx, row_write *write, sqlite3_value *old_rowid)
@@ -240,6 +253,8 @@ int ice_update(sqlite3_vtab *base, int count, sqlite3_value **values, sqlite3_in
     ice_rc rc = prepare(&ctx, &write, values[OLD_ROWID]);
     if (!rc)
         rc = apply(&ctx, &write, count, values, rowid);
+    if (!rc && ctx.env->settings.progress)
+        ice_progress_row_buffered(write.vtab->connection);
     if (!rc)
         return SQLITE_OK;
     if (write.constraint && sqlite3_vtab_on_conflict(write.vtab->connection->db) == SQLITE_IGNORE)
