@@ -11,4 +11,9 @@
 #define ICE_MAX_VALUE_BYTES ((size_t)1000000000)   /* one value: SQLite's own default */
 #define ICE_MAX_ELEMENTS ((size_t)1 << 26)         /* list or map entries of one column in one batch */
 
+/* Stored bytes may always expand to the first. Beyond it they may grow by the second, which is more than zstd, deflate,
+ * LZ4, snappy or xz can reach. */
+#define ICE_FREE_EXPANSION_BYTES ((size_t)64 << 20)
+#define ICE_MAX_EXPANSION 32768
+
 #endif

@@ -1,6 +1,8 @@
 /* codec/compress.c: one encoder for each scheme. A level outside a scheme's range means the nearest within it. */
 #include "codec/compress.h"
 
+#include "base/limit_checks.h"
+
 #include <brotli/encode.h>
 #include <bzlib.h>
 #include <libdeflate.h>
@@ -143,6 +145,9 @@ ice_rc ice_compress(ice_ctx *ctx, ice_codec_state *state, ice_codec codec, int32
     uint8_t *room = ice_buf_room(ctx, out, len);
     if (!room || !ENCODERS[codec].encode(state, level, in, room, &len))
         return ice_nomem(ctx);
+    ice_rc rc = ice_check_expansion(ctx, len, in.len);
+    if (rc)
+        return ice_wrap(ctx, rc, "this codec packs the data too tightly to be read back");
     out->len += len;
     return ICE_OK;
 }

@@ -29,11 +29,11 @@ typedef struct {
 ICE_CHECKED ice_rc ice_decompress(ice_ctx *ctx, ice_codec_state *state, ice_codec codec, ice_slice in, uint8_t *out,
                                   size_t out_len);
 
-/* For an unknown length. Appends to `out`; ICE_LIMIT past `limit` bytes. */
+/* For an unknown length. Appends to `out`; ICE_LIMIT past `limit` bytes or the limit on expansion. */
 ICE_CHECKED ice_rc ice_decompress_all(ice_ctx *ctx, ice_codec_state *state, ice_codec codec, ice_slice in, size_t limit,
                                       ice_buf *out);
 
-/* Appends to `out`. */
+/* Appends to `out`. ICE_LIMIT if the result would be past the limit on expansion. */
 ICE_CHECKED ice_rc ice_compress(ice_ctx *ctx, ice_codec_state *state, ice_codec codec, int32_t level, ice_slice in,
                                 ice_buf *out);
 

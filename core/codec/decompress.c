@@ -4,6 +4,7 @@
 #include "codec/compress.h"
 
 #include "base/cursor.h"
+#include "base/limit_checks.h"
 
 #include <brotli/decode.h>
 #include <bzlib.h>
@@ -259,13 +260,14 @@ ice_rc ice_decompress_all(ice_ctx *ctx, ice_codec_state *state, ice_codec codec,
                           ice_buf *out)
 {
     limit = ICE_MIN(limit, (size_t)INT_MAX);
+    size_t most = ICE_MIN(limit, ice_expansion_limit(in.len));
     size_t wanted = codec == ICE_CODEC_NONE ? in.len : FIRST_ROOM_BYTES + in.len * FIRST_ROOM_RATIO;
     for (;;) {
-        uint8_t *start = ice_buf_room(ctx, out, ICE_MIN(wanted, limit));
+        uint8_t *start = ice_buf_room(ctx, out, ICE_MIN(wanted, most));
         if (!start)
             return ice_nomem(ctx);
         /* All the spare room is offered, but for the buffer's closing NUL. */
-        room to = { .ptr = start, .capacity = ICE_MIN(out->capacity - out->len - 1, limit) };
+        room to = { .ptr = start, .capacity = ICE_MIN(out->capacity - out->len - 1, most) };
         ice_rc rc = decode(ctx, state, codec, in, &to);
         if (!rc)
             out->len += to.len;
@@ -273,6 +275,8 @@ ice_rc ice_decompress_all(ice_ctx *ctx, ice_codec_state *state, ice_codec codec,
             return rc ? rc : ice_buf_check(ctx, out);
         if (to.capacity == limit)
             return ice_fail(ctx, ICE_LIMIT, "%s data expands to more than %zu bytes", DECODERS[codec].name, limit);
+        if ((rc = ice_check_expansion(ctx, in.len, to.capacity + 1)) || (rc = ice_poll(ctx)))
+            return rc;
         wanted = to.capacity * ROOM_GROWTH;
     }
 }

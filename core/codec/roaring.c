@@ -192,7 +192,7 @@ static bool write_container(ice_ctx *ctx, const ice_position_block *block, ice_b
 
 /* Writes the `count` blocks that are not empty, from `blocks` on. The header is reserved and filled in as we go.
  * Java steps over a bitmap by the size that it would itself write, so the cookie has to say truly if there are runs. */
-static void write_bitmap32(ice_ctx *ctx, const ice_position_block *blocks, size_t count, bool has_runs, ice_buf *out)
+static ice_rc write_bitmap32(ice_ctx *ctx, const ice_position_block *blocks, size_t count, bool has_runs, ice_buf *out)
 {
     size_t start = out->len;
     if (has_runs)
@@ -209,6 +209,9 @@ static void write_bitmap32(ice_ctx *ctx, const ice_position_block *blocks, size_
     for (size_t i = 0; i < count && !out->failed; blocks++) {
         if (!blocks->count)
             continue;
+        ice_rc rc = ice_poll(ctx);
+        if (rc)
+            return rc;
         const uint16_t header[] = { (uint16_t)blocks->key, (uint16_t)(blocks->count - 1) };
         uint32_t offset = (uint32_t)(out->len - start);
         memcpy(out->ptr + headers_at + i * sizeof header, header, sizeof header);
@@ -218,6 +221,7 @@ static void write_bitmap32(ice_ctx *ctx, const ice_position_block *blocks, size_
             out->ptr[flags_at + i / 8] |= 1U << i % 8;
         i++;
     }
+    return ICE_OK;
 }
 
 ice_rc ice_positions_write(ice_ctx *ctx, const ice_positions *set, ice_buf *out)
@@ -236,7 +240,9 @@ ice_rc ice_positions_write(ice_ctx *ctx, const ice_positions *set, ice_buf *out)
         if (!count)
             continue;
         write_le(ctx, out, (uint64_t)high, sizeof(uint32_t));
-        write_bitmap32(ctx, &set->blocks[first], count, has_runs, out);
+        ice_rc rc = write_bitmap32(ctx, &set->blocks[first], count, has_runs, out);
+        if (rc)
+            return rc;
         bitmaps++;
     }
     ice_rc rc = ice_buf_check(ctx, out);

@@ -52,7 +52,7 @@ static ice_rc add_child(ice_ctx *ctx, reading how, ice_builder *parent, uint32_t
         rc = add_node(ctx, how, child, node);
     if (!rc && field->required && child->nulls[child->count - 1])
         return ice_fail(ctx, ICE_INVALID, "a value is required");
-    return rc;
+    return rc || child->count % ICE_BATCH_ROWS ? rc : ice_poll(ctx);
 }
 
 static ice_rc from_hex(ice_ctx *ctx, ice_arena *arena, const ice_type *type, ice_slice text, ice_value *out)
@@ -182,6 +182,8 @@ static ice_rc check_keys(ice_ctx *ctx, ice_arena *scratch, const ice_builder *bu
         ice_buf_clear(&bytes);
         ice_vector_key(ctx, &keys, row, &bytes);
         rc = bytes.failed ? ICE_NOMEM : ice_map_put(ctx, &seen, ice_buf_slice(&bytes), &entry);
+        if (!rc && !(seen.count % ICE_BATCH_ROWS))
+            rc = ice_poll(ctx);
         if (rc || seen.count > row - first)
             continue;
         ice_buf_clear(&bytes);

@@ -10,11 +10,16 @@
 /* SQL users see one form, and table metadata stores defaults in another. */
 typedef enum { SQL_FORM, SPEC_FORM } json_form;
 
-static ice_rc check_length(ice_ctx *ctx, const ice_buf *out)
+enum { BYTES_BETWEEN_POLLS = 1 << 16 };
+
+/* Follows each part of a nested value, which started at `start`: a few stored bytes can stand for any number. */
+static ice_rc check_part(ice_ctx *ctx, size_t start, const ice_buf *out)
 {
+    if (out->failed)
+        return ice_nomem(ctx);
     if (out->len > ICE_MAX_VALUE_BYTES)
         return ice_fail(ctx, ICE_LIMIT, "a value's JSON is longer than %zu bytes", ICE_MAX_VALUE_BYTES);
-    return ICE_OK;
+    return start / BYTES_BETWEEN_POLLS == out->len / BYTES_BETWEEN_POLLS ? ICE_OK : ice_poll(ctx);
 }
 
 static void put_primitive(ice_ctx *ctx, json_form form, const ice_type *type, const ice_value *value, ice_buf *out)
@@ -51,6 +56,7 @@ static ice_rc put_variant_items(ice_ctx *ctx, const ice_variant_metadata *metada
     ice_rc rc = ice_variant_open(ctx, bytes, &walk);
     ice_buf_byte(ctx, out, is_object ? '{' : '[');
     for (uint32_t i = 0; !rc && i < walk.count; i++) {
+        size_t start = out->len;
         ice_variant_item item;
         rc = ice_variant_next(ctx, metadata, &walk, &item);
         if (rc)
@@ -62,6 +68,8 @@ static ice_rc put_variant_items(ice_ctx *ctx, const ice_variant_metadata *metada
             ice_buf_byte(ctx, out, ':');
         }
         rc = put_variant(ctx, metadata, item.value, depth + 1, out);
+        if (!rc)
+            rc = check_part(ctx, start, out);
     }
     ice_buf_byte(ctx, out, is_object ? '}' : ']');
     return rc;
@@ -70,12 +78,11 @@ static ice_rc put_variant_items(ice_ctx *ctx, const ice_variant_metadata *metada
 static ice_rc put_variant(ice_ctx *ctx, const ice_variant_metadata *metadata, ice_slice bytes, unsigned depth,
                           ice_buf *out)
 {
-    ice_rc rc = check_length(ctx, out);
-    if (rc || ice_variant_shape_of(bytes) != ICE_VARIANT_PRIMITIVE)
-        return rc ? rc : put_variant_items(ctx, metadata, bytes, depth, out);
+    if (ice_variant_shape_of(bytes) != ICE_VARIANT_PRIMITIVE)
+        return put_variant_items(ctx, metadata, bytes, depth, out);
     ice_type type;
     ice_value value;
-    rc = ice_variant_primitive(ctx, bytes, &type, &value);
+    ice_rc rc = ice_variant_primitive(ctx, bytes, &type, &value);
     if (!rc)
         put_primitive(ctx, SQL_FORM, &type, &value, out);
     return rc;
@@ -106,6 +113,7 @@ static ice_rc put_struct(ice_ctx *ctx, json_form form, const ice_vector *vector,
     ice_rc rc = ICE_OK;
     ice_buf_byte(ctx, out, '{');
     for (uint32_t i = 0; i < vector->type->field_count && !rc; i++) {
+        size_t start = out->len;
         const ice_field *field = &vector->type->fields[i];
         if (i)
             ice_buf_byte(ctx, out, ',');
@@ -115,6 +123,8 @@ static ice_rc put_struct(ice_ctx *ctx, json_form form, const ice_vector *vector,
             ice_json_quote(ctx, ice_slice_text(field->name), out);
         ice_buf_byte(ctx, out, ':');
         rc = put_row(ctx, form, &vector->children[i], row, out);
+        if (!rc)
+            rc = check_part(ctx, start, out);
     }
     ice_buf_byte(ctx, out, '}');
     return rc;
@@ -126,9 +136,12 @@ static ice_rc put_array(ice_ctx *ctx, json_form form, const ice_vector *elements
     ice_rc rc = ICE_OK;
     ice_buf_byte(ctx, out, '[');
     for (uint32_t row = bounds[0]; row < bounds[1] && !rc; row++) {
+        size_t start = out->len;
         if (row > bounds[0])
             ice_buf_byte(ctx, out, ',');
         rc = put_row(ctx, form, elements, row, out);
+        if (!rc)
+            rc = check_part(ctx, start, out);
     }
     ice_buf_byte(ctx, out, ']');
     return rc;
@@ -159,12 +172,15 @@ static ice_rc put_map(ice_ctx *ctx, const ice_vector *map, const uint32_t *bound
     ice_rc rc = ICE_OK;
     ice_buf_byte(ctx, out, '{');
     for (uint32_t row = bounds[0]; row < bounds[1] && !rc; row++) {
+        size_t start = out->len;
         if (row > bounds[0])
             ice_buf_byte(ctx, out, ',');
         rc = put_key(ctx, &map->children[0], row, out);
         ice_buf_byte(ctx, out, ':');
         if (!rc)
             rc = put_row(ctx, SQL_FORM, &map->children[1], row, out);
+        if (!rc)
+            rc = check_part(ctx, start, out);
     }
     ice_buf_byte(ctx, out, '}');
     return rc;
@@ -183,9 +199,6 @@ static ice_rc put_spec_map(ice_ctx *ctx, const ice_vector *map, const uint32_t *
 
 static ice_rc put_row(ice_ctx *ctx, json_form form, const ice_vector *vector, uint32_t row, ice_buf *out)
 {
-    ice_rc rc = check_length(ctx, out);
-    if (rc)
-        return rc;
     if (ice_storage_of(vector->type) != ICE_NESTED || ice_vector_is_null(vector, row)) {
         ice_value value = ice_vector_get(vector, row);
         return put_value(ctx, form, vector->type, &value, out);

@@ -1,7 +1,7 @@
 #include "column/variant.h"
 
 #include "base/cursor.h"
-#include "base/limits.h"
+#include "base/limit_checks.h"
 #include "type/decimal.h"
 
 #include <stdlib.h>
@@ -223,7 +223,7 @@ static uint8_t *put_number(uint8_t *at, size_t number, size_t width)
 
 static ice_rc check_size(ice_ctx *ctx, size_t bytes)
 {
-    return bytes > ICE_MAX_VALUE_BYTES ? ice_fail(ctx, ICE_LIMIT, "a variant of %zu bytes", bytes) : ICE_OK;
+    return ice_check_limit(ctx, bytes, "bytes in a variant", ICE_MAX_VALUE_BYTES);
 }
 
 /* Makes room for a header before the values, which begin at `start`. `id_width` is 0 for an array. */

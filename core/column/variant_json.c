@@ -6,10 +6,13 @@
 #include "type/decimal.h"
 #include "type/number.h"
 
+enum { NODES_BETWEEN_POLLS = 8192 };
+
 typedef struct {
     ice_arena *scratch;
     ice_map keys; /* a key's index is its id */
     ice_buf value;
+    size_t nodes; /* so far */
 } encoder;
 
 static void put_number(ice_ctx *ctx, ice_slice text, ice_buf *out)
@@ -48,7 +51,7 @@ static ice_rc put_children(ice_ctx *ctx, encoder *state, const ice_json_node *pa
             part->id = (uint32_t)(entry - state->keys.entries);
         }
         ice_rc rc = put_node(ctx, state, child);
-        if (rc)
+        if (rc || (!(++state->nodes % NODES_BETWEEN_POLLS) && (rc = ice_poll(ctx))))
             return rc;
     }
     if (parent->kind == ICE_JSON_ARRAY)

@@ -5,7 +5,7 @@
 #include "format/puffin.h"
 
 #include "base/cursor.h"
-#include "base/limits.h"
+#include "base/limit_checks.h"
 #include "codec/hash.h"
 
 #include <jansson.h>
@@ -14,6 +14,11 @@
 #define VECTOR_MAGIC "\xd1\xd3\x39\x64"
 
 enum { ROW_POSITION_FIELD_ID = 2147483645 };
+
+static ice_rc check_length(ice_ctx *ctx, uint64_t len)
+{
+    return ice_check_limit(ctx, len, "bytes in a deletion vector", ICE_MAX_BLOCK_BYTES);
+}
 
 static ice_rc parse_blob(ice_ctx *ctx, ice_slice blob, ice_positions *out)
 {
@@ -50,11 +55,12 @@ ice_rc ice_deletion_vector_read(ice_ctx *ctx, ice_file *file, ice_byte_range blo
     const char *path = ice_file_path(file);
     if (blob.offset < 0 || blob.len < 0 || blob.len > INT64_MAX - blob.offset)
         return ice_fail(ctx, ICE_CORRUPT, "%s: a deletion vector has no valid offset and length", path);
-    if ((uint64_t)blob.len > ICE_MAX_BLOCK_BYTES)
-        return ice_fail(ctx, ICE_LIMIT, "%s: a deletion vector of %" PRId64 " bytes", path, blob.len);
+    ice_rc rc = check_length(ctx, (uint64_t)blob.len);
+    if (rc)
+        return ice_wrap(ctx, rc, "%s", path);
 
     ice_buf bytes = { 0 };
-    ice_rc rc = read_blob(ctx, file, blob, &bytes);
+    rc = read_blob(ctx, file, blob, &bytes);
     if (!rc) {
         rc = parse_blob(ctx, ice_buf_slice(&bytes), out);
         if (rc)
@@ -84,8 +90,8 @@ static ice_rc write_blob(ice_ctx *ctx, ice_sink *sink, ice_buf *scratch, ice_del
     length = __builtin_bswap32((uint32_t)body.len);
     memcpy(scratch->ptr, &length, sizeof length);
     ice_buf_add(ctx, scratch, &checksum, sizeof checksum);
-    if (scratch->len > ICE_MAX_BLOCK_BYTES)
-        return ice_fail(ctx, ICE_LIMIT, "the deletion vector of %s takes %zu bytes", vector->data_file, scratch->len);
+    if ((rc = check_length(ctx, scratch->len)))
+        return ice_wrap(ctx, rc, "%s", vector->data_file);
     vector->blob = (ice_byte_range){ ice_sink_size(sink), (int64_t)scratch->len };
     return write_buffer(ctx, sink, scratch);
 }

@@ -251,6 +251,18 @@ TEST(skipped_blocks_are_not_expanded)
     ice_reader_close(reader);
 }
 
+TEST(skipping_inside_a_block_can_be_cancelled)
+{
+    sample s = written_sample(number_and_text, numbered_lines(100), NULL);
+    ice_reader *reader = NULL;
+    assert_ok(open_sample(&s, &reader));
+    assert_ok(ice_reader_window(test_ctx, reader, 0, 0, &(uint32_t){ 1 }));
+    test_ctx->cancel = &test_cancelled;
+    assert_int_equal(ice_reader_window(test_ctx, reader, 0, 50, &(uint32_t){ 1 }), ICE_CANCELLED);
+    test_ctx->cancel = NULL;
+    ice_reader_close(reader);
+}
+
 TEST(the_row_count_has_to_match)
 {
     sample s = written_sample(number_and_text, numbered_lines(5), NULL);
@@ -363,7 +375,8 @@ TEST(every_failure_is_survived)
 
 RUN_TESTS(CASE(every_type_survives_every_codec), CASE(bad_codec_properties_are_refused),
           CASE(avro_c_reads_what_we_write), CASE(constant_and_dictionary_vectors_are_written),
-          CASE(windows_move_anywhere), CASE(skipped_blocks_are_not_expanded), CASE(the_row_count_has_to_match),
+          CASE(windows_move_anywhere), CASE(skipped_blocks_are_not_expanded),
+          CASE(skipping_inside_a_block_can_be_cancelled), CASE(the_row_count_has_to_match),
           CASE(columns_follow_their_ids_through_evolution), CASE(other_writers_conventions_are_read),
           CASE(a_file_without_ids_is_read_by_name), CASE(bad_schemas_and_records_are_refused),
           CASE(a_short_schema_cannot_stand_for_a_vast_one), CASE(damage_is_an_error_or_harmless),

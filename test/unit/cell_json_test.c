@@ -164,7 +164,38 @@ TEST(damaged_variants_are_errors)
     }
 }
 
-RUN_TESTS(CASE(json_reads_and_comes_back_in_one_form), CASE(bad_json_names_the_place_and_adds_nothing),
+TEST(a_large_value_can_be_cancelled_either_way)
+{
+    ice_buf text = { 0 };
+    for (int i = 0; i < 10000; i++)
+        ice_buf_format(test_ctx, &text, "%c1000000", i ? ',' : '[');
+    ice_buf_byte(test_ctx, &text, ']');
+    const char *json = sample_text(&text);
+    for (int variant = 0; variant <= 1; variant++) {
+        ice_vector rows = SAMPLE_ROWS(sample_type(variant ? "variant" : "list<int>"), json);
+        ice_builder builder;
+        assert_ok(ice_builder_init(test_ctx, rows.type, &builder));
+        test_ctx->cancel = &test_cancelled;
+        assert_int_equal(ice_vector_json(test_ctx, &rows, 0, &text), ICE_CANCELLED);
+        assert_int_equal(ice_builder_add_json(test_ctx, &builder, ice_slice_text(json)), ICE_CANCELLED);
+        test_ctx->cancel = NULL;
+        ice_builder_free(&builder);
+        ice_buf_free(&text);
+    }
+}
+
+TEST(json_stops_at_the_limit_of_a_value)
+{
+    ice_vector rows = SAMPLE_ROWS(sample_type("list<int>"), "[1234]");
+    ice_buf text = { 0 };
+    require(ice_buf_room(test_ctx, &text, ICE_MAX_VALUE_BYTES + 16)); /* of which only the end is touched */
+    text.len = ICE_MAX_VALUE_BYTES - 4;
+    assert_fails(ice_vector_json(test_ctx, &rows, 0, &text), ICE_LIMIT, "longer than 1000000000 bytes");
+    ice_buf_free(&text);
+}
+
+RUN_TESTS(CASE(a_large_value_can_be_cancelled_either_way), CASE(json_stops_at_the_limit_of_a_value),
+          CASE(json_reads_and_comes_back_in_one_form), CASE(bad_json_names_the_place_and_adds_nothing),
           CASE(defaults_have_the_form_of_appendix_d), CASE(a_struct_takes_the_defaults_of_its_fields),
           CASE(variants_hold_every_primitive), CASE(variants_have_the_bytes_of_the_spec),
           CASE(damaged_variants_are_errors))

@@ -1,3 +1,4 @@
+#include "base/alloc.h"
 #include "codec/compress.h"
 #include "codec/hash.h"
 #include "test/unit/support/harness.h"
@@ -87,6 +88,32 @@ TEST(a_declared_size_allocates_nothing)
     free_all();
 }
 
+TEST(expansion_is_limited_both_ways_but_never_for_zstd)
+{
+    enum { LEN = (64 << 20) + 1 };
+    static const uint8_t brotli_zeros[] = {
+        0xcb, 0xff, 0xff, 0x3f, 0x00, 0x24, 0x00, 0xe2, 0xb1, 0x40, 0x72, 0xef, 0xff, 0xf8, 0xff, 0xff, 0x07, 0x80,
+        0x04, 0x40, 0x1c, 0x16, 0x80, 0xee, 0xfd, 0x1f, 0xff, 0xff, 0xff, 0x00, 0x90, 0x00, 0x88, 0xc3, 0x02, 0xd0,
+        0xbd, 0xff, 0xe3, 0xff, 0xff, 0x1f, 0x00, 0x12, 0x00, 0x71, 0x58, 0x00, 0xba, 0xf7, 0x7f, 0xfc, 0xff, 0xff,
+        0x03, 0x40, 0x02, 0x20, 0x0e, 0x0b, 0x40, 0xf7, 0xfe, 0x8f, 0xff, 0xff, 0x7f, 0x00, 0x48, 0x00, 0xc4, 0x61,
+        0x01, 0xe8, 0xde, 0xff, 0xf1, 0xff, 0xff, 0x0f, 0x00, 0x09, 0x80, 0x38, 0x2c, 0x00, 0xdd, 0xfb, 0x3f, 0xfe,
+        0xff, 0xff, 0x01, 0x20, 0x01, 0x10, 0x87, 0x05, 0xa0, 0x7b, 0xff, 0x07, 0x00, 0x80, 0x00, 0x03
+    }; /* LEN of them */
+    assert_fails(unpack(ICE_CODEC_BROTLI, ice_slice_of(brotli_zeros, sizeof brotli_zeros), SIZE_MAX), ICE_LIMIT,
+                 "32768 times");
+
+    ice_slice zeros = ice_slice_of(ice_calloc(test_ctx, LEN, 1), LEN);
+    require(zeros.ptr);
+    assert_fails(ice_compress(test_ctx, &codecs, ICE_CODEC_BROTLI, 2, zeros, &packed), ICE_LIMIT, "too tightly");
+    pack(ICE_CODEC_ZSTD, zeros);
+    ice_free((void *)zeros.ptr);
+
+    test_ctx->cancel = &test_cancelled;
+    assert_int_equal(unpack(ICE_CODEC_ZSTD, ice_buf_slice(&packed), SIZE_MAX), ICE_CANCELLED);
+    test_ctx->cancel = NULL;
+    free_all();
+}
+
 TEST(members_and_frames_may_be_concatenated)
 {
     const ice_codec schemes[] = { ICE_CODEC_GZIP, ICE_CODEC_ZSTD, ICE_CODEC_LZ4, ICE_CODEC_XZ, ICE_CODEC_BZIP2 };
@@ -131,7 +158,7 @@ TEST(hashes_match_their_published_values)
 }
 
 RUN_TESTS(CASE(every_scheme_round_trips_at_its_exact_size_only), CASE(damaged_input_stays_inside_its_buffers),
-          CASE(a_declared_size_allocates_nothing), CASE(members_and_frames_may_be_concatenated),
-          CASE(lz4_reads_frames_and_raw_blocks_too),
+          CASE(a_declared_size_allocates_nothing), CASE(expansion_is_limited_both_ways_but_never_for_zstd),
+          CASE(members_and_frames_may_be_concatenated), CASE(lz4_reads_frames_and_raw_blocks_too),
           CASE(streams_of_zlib_read_as_gzip_and_without_their_header_as_deflate),
           CASE(hashes_match_their_published_values))

@@ -281,6 +281,23 @@ TEST(windows_seek_in_any_order_across_stripes)
     end();
 }
 
+TEST(skipping_inside_a_stride_can_be_cancelled)
+{
+    const ice_type *schema = SCHEMA(FIELD(1, "n", ICE_INT));
+    begin(schema);
+    for (int i = 0; i < 100; i++)
+        add("{\"n\":1}");
+    assert_ok(write_rows());
+    assert_ok(open_as(schema));
+    assert_window(0, 0, 1, (ice_selection){ NULL, 1 });
+    assert_ok(ice_reader_window(test_ctx, reader, 0, 50, &(uint32_t){ 1 }));
+    test_ctx->cancel = &test_cancelled;
+    assert_int_equal(ice_reader_read(test_ctx, reader, 0, (ice_selection){ NULL, 1 }, test_arena, &(ice_vector){ 0 }),
+                     ICE_CANCELLED);
+    test_ctx->cancel = NULL;
+    end();
+}
+
 static bool may_contain(uint32_t column, ice_value value)
 {
     bool found = false;
@@ -409,6 +426,6 @@ TEST(what_would_crash_the_library_is_screened_out)
 RUN_TESTS(CASE(every_type_round_trips_in_every_codec_and_any_time_zone),
           CASE(the_last_second_before_1970_is_refused_rather_than_moved), CASE(fields_are_found_by_id_and_promoted),
           CASE(neighbours_in_a_wide_table_share_a_cursor), CASE(large_values_come_in_small_windows),
-          CASE(windows_seek_in_any_order_across_stripes), CASE(statistics_filters_and_dictionaries_describe_the_rows),
-          CASE(a_damaged_file_is_an_error_that_names_it), CASE(every_failure_of_memory_or_storage_is_reported),
-          CASE(what_would_crash_the_library_is_screened_out))
+          CASE(windows_seek_in_any_order_across_stripes), CASE(skipping_inside_a_stride_can_be_cancelled),
+          CASE(statistics_filters_and_dictionaries_describe_the_rows), CASE(a_damaged_file_is_an_error_that_names_it),
+          CASE(every_failure_of_memory_or_storage_is_reported), CASE(what_would_crash_the_library_is_screened_out))

@@ -1,5 +1,7 @@
 #include "test/unit/support/sample_rows.h"
 
+#include "base/limits.h"
+#include "format/parquet/write_options.h"
 #include "format/reader.h"
 #include "format/writer.h"
 
@@ -225,6 +227,16 @@ TEST(memory_bounds_a_row_group)
     end();
 }
 
+TEST(no_property_makes_a_page_too_large_to_read)
+{
+    begin();
+    set(KEY("page-size-bytes"), "2000000000");
+    ice_pqw_options options;
+    assert_ok(ice_pqw_options_read(test_ctx, &how, &options));
+    assert_true(options.page_bytes <= ICE_MAX_ELEMENTS);
+    end();
+}
+
 TEST(what_cannot_be_written_is_refused)
 {
     begin();
@@ -272,4 +284,5 @@ TEST(any_failure_is_reported_and_leaves_no_file)
 RUN_TESTS(CASE(every_type_comes_back_under_every_codec), CASE(small_pages_groups_and_dictionaries_change_no_row),
           CASE(constants_dictionaries_and_long_runs_come_back), CASE(statistics_and_page_indexes_enclose_the_rows),
           CASE(bloom_filters_keep_what_is_there_and_little_else), CASE(memory_bounds_a_row_group),
-          CASE(what_cannot_be_written_is_refused), CASE(any_failure_is_reported_and_leaves_no_file))
+          CASE(no_property_makes_a_page_too_large_to_read), CASE(what_cannot_be_written_is_refused),
+          CASE(any_failure_is_reported_and_leaves_no_file))

@@ -121,6 +121,20 @@ TEST(malformed_bitmaps_are_refused)
         assert_refused(HAND_MADE, len, NULL);
 }
 
-RUN_TESTS(CASE(a_set_agrees_with_a_plain_array_through_merging_and_storage),
+TEST(merging_and_writing_can_be_cancelled)
+{
+    ice_positions set = { 0 }, copy = { 0 };
+    ice_buf bytes = { 0 };
+    assert_ok(ice_positions_read(test_ctx, ice_slice_of(HAND_MADE, sizeof HAND_MADE), &set));
+    test_ctx->cancel = &test_cancelled;
+    assert_int_equal(ice_positions_merge(test_ctx, &copy, &set), ICE_CANCELLED);
+    assert_int_equal(ice_positions_write(test_ctx, &set, &bytes), ICE_CANCELLED);
+    test_ctx->cancel = NULL;
+    ice_positions_free(&set);
+    ice_positions_free(&copy);
+    ice_buf_free(&bytes);
+}
+
+RUN_TESTS(CASE(merging_and_writing_can_be_cancelled), CASE(a_set_agrees_with_a_plain_array_through_merging_and_storage),
           CASE(the_cookie_for_runs_is_written_only_with_runs), CASE(both_cookies_are_read),
           CASE(malformed_bitmaps_are_refused))

@@ -77,6 +77,8 @@ TEST(a_bare_vector_reads_but_no_damaged_one)
     assert_int_equal(count, 25);
     assert_fails(count_positions("bare", (ice_byte_range){ 0, len - 1 }, &count), ICE_CORRUPT, "length");
     assert_fails(count_positions("bare", (ice_byte_range){ 0, 1 << 30 }, &count), ICE_CORRUPT, "bare");
+    assert_fails(count_positions("bare", (ice_byte_range){ 0, (1 << 30) + 1 }, &count), ICE_LIMIT,
+                 "limit is 1073741824");
     assert_fails(count_positions("bare", (ice_byte_range){ ICE_ABSENT, len }, &count), ICE_CORRUPT, "offset");
     for (int64_t at = 0; at < len; at++) {
         blob[at] ^= 1;

@@ -1,7 +1,7 @@
 /* Decodes vectors. The records have been walked already, so their structure is known to be sound. */
 #include "format/avro/column.h"
 
-#include "base/limits.h"
+#include "base/limit_checks.h"
 
 #define BELOW_NULL UINT32_MAX /* in place of an offset */
 
@@ -109,9 +109,9 @@ static ice_rc read_strings(rows r, ice_slice *values)
             return bad_value(r.batch, r.column);
         total += values[row].len;
     }
-    if (total > 2 * ICE_MAX_BLOCK_BYTES) /* only an enum's symbols can outgrow the records */
-        return ice_fail(r.batch->ctx, ICE_LIMIT, "the values are too large");
-    return own_bytes(r.batch, values, r.count, total);
+    /* Only an enum's symbols can outgrow the records. */
+    ice_rc rc = ice_check_limit(r.batch->ctx, total, "bytes in a batch", 2 * ICE_MAX_BLOCK_BYTES);
+    return rc ? rc : own_bytes(r.batch, values, r.count, total);
 }
 
 static ice_rc read_variants(rows r, ice_slice *values)
@@ -167,8 +167,11 @@ typedef struct {
 
 static ice_rc new_parts(const rows *r, const ice_avro_node *holder, uint64_t count, parts *out)
 {
-    if (count > ICE_MAX_ELEMENTS || count * holder->member_count > 4 * ICE_MAX_ELEMENTS)
-        return ice_fail(r->batch->ctx, ICE_LIMIT, "too many list or map entries in one batch of rows");
+    ice_ctx *ctx = r->batch->ctx;
+    ice_rc rc = ice_check_limit(ctx, count, "list or map entries in a batch", ICE_MAX_ELEMENTS);
+    if (rc ||
+        (rc = ice_check_limit(ctx, count * holder->member_count, "nested values in a batch", 4 * ICE_MAX_ELEMENTS)))
+        return rc;
     *out = (parts){ holder->members, holder->member_count, (uint32_t)count, NULL };
     out->offsets = new_array(r->batch, count * holder->member_count, sizeof *out->offsets);
     return out->offsets ? ICE_OK : ICE_NOMEM;
@@ -220,7 +223,7 @@ static uint64_t count_items(const rows *r)
         ice_cursor in;
         for (uint64_t count = enter_row(r, row, &in) ? ice_avro_run(&in, array) : 0; count;
              count = ice_avro_run(&in, array)) {
-            total += ICE_MIN(count, ICE_MAX_ELEMENTS + 1);
+            total += count;
             if (total > ICE_MAX_ELEMENTS)
                 return total;
             ice_avro_skip_items(&in, array->members, count);

@@ -1,6 +1,6 @@
 #include "format/avro/input.h"
 
-#include "base/limits.h"
+#include "base/limit_checks.h"
 #include "format/avro/decode.h"
 
 enum { LOCAL_CHUNK_BYTES = 96 << 10, REMOTE_CHUNK_BYTES = 8 << 20, TAIL_BYTES = 2 << 20, BLOCK_HEADER_BYTES = 20 };
@@ -102,7 +102,7 @@ static ice_rc read_header(ice_ctx *ctx, ice_avro_input *input)
         if ((int64_t)input->chunk.len == input->size)
             return ice_cursor_check(ctx, &in, "the Avro header");
     }
-    return ice_fail(ctx, ICE_LIMIT, "the Avro header is too large");
+    return ice_fail(ctx, ICE_LIMIT, "the Avro header is longer than %zu bytes", ICE_MAX_METADATA_BYTES);
 }
 
 ice_rc ice_avro_input_open(ice_ctx *ctx, ice_file *file, ice_avro_input *input)
@@ -152,8 +152,9 @@ static ice_rc read_block(ice_ctx *ctx, ice_avro_input *input, int64_t *records)
     int64_t len = ice_avro_long(&in), body = input->this_block + (in.at - start);
     if (in.failed || *records < 0 || len < 0 || len > input->size - body - ICE_AVRO_SYNC_BYTES)
         return bad_block(ctx, input, ice_fail(ctx, ICE_CORRUPT, "it is cut short or malformed"));
-    if (len > (int64_t)ICE_MAX_BLOCK_BYTES || *records > (int64_t)ICE_MAX_BLOCK_BYTES)
-        return bad_block(ctx, input, ice_fail(ctx, ICE_LIMIT, "it is too large"));
+    if ((rc = ice_check_limit(ctx, (uint64_t)len, "bytes", ICE_MAX_BLOCK_BYTES)) ||
+        (rc = ice_check_limit(ctx, (uint64_t)*records, "records", ICE_MAX_BLOCK_BYTES)))
+        return bad_block(ctx, input, rc);
 
     rc = look_at(ctx, input, body, (size_t)len + ICE_AVRO_SYNC_BYTES, &in);
     if (rc)

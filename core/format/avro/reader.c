@@ -61,6 +61,20 @@ static ice_rc walked(ice_ctx *ctx, avro_reader *reader, ice_cursor in, int64_t r
     return ice_avro_record_check(ctx, &in, reader->block_rows);
 }
 
+/* Within the current block, which some writers make the whole file. */
+static ice_rc skip_to(ice_ctx *ctx, avro_reader *reader, int64_t first)
+{
+    const ice_avro_member row = { .type = reader->input.schema->root, .value_branch = ICE_AVRO_NO_BRANCH };
+    ice_rc rc = ICE_OK;
+    while (!rc && reader->position < first && !(rc = ice_poll(ctx))) {
+        int64_t rows = ICE_MIN(first - reader->position, ICE_BATCH_ROWS);
+        ice_cursor in = unwalked(reader);
+        ice_avro_skip_items(&in, &row, (uint64_t)rows);
+        rc = walked(ctx, reader, in, rows);
+    }
+    return rc;
+}
+
 static ice_rc seek(ice_ctx *ctx, avro_reader *reader, int64_t first)
 {
     if (reader->position == ICE_ABSENT || first < reader->position) {
@@ -75,10 +89,7 @@ static ice_rc seek(ice_ctx *ctx, avro_reader *reader, int64_t first)
         if (rc)
             return rc;
     }
-    ice_cursor in = unwalked(reader);
-    const ice_avro_member row = { .type = reader->input.schema->root, .value_branch = ICE_AVRO_NO_BRANCH };
-    ice_avro_skip_items(&in, &row, (uint64_t)(first - reader->position));
-    return walked(ctx, reader, in, first - reader->position);
+    return skip_to(ctx, reader, first);
 }
 
 /* Drops the walked bytes, once that costs no more than walking them did. */

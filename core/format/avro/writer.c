@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/ascii.h"
-#include "base/limits.h"
+#include "base/limit_checks.h"
 #include "base/platform.h"
 #include "format/avro/container.h"
 #include "format/avro/encode.h"
@@ -59,11 +59,12 @@ static ice_rc put_header(ice_ctx *ctx, avro_encoder *encoder, const ice_avro_opt
 
 static ice_rc put_block(ice_ctx *ctx, avro_encoder *encoder)
 {
-    if (encoder->block.len > ICE_MAX_BLOCK_BYTES)
-        return ice_fail(ctx, ICE_LIMIT, "a row of %zu bytes is too large for an Avro block", encoder->block.len);
+    ice_rc rc = ice_check_limit(ctx, encoder->block.len, "bytes in an Avro block", ICE_MAX_BLOCK_BYTES);
+    if (rc)
+        return rc;
     ice_buf_clear(&encoder->packed);
-    ice_rc rc = ice_avro_compress(ctx, &encoder->codec_state, encoder->codec, encoder->level,
-                                  ice_buf_slice(&encoder->block), &encoder->packed);
+    rc = ice_avro_compress(ctx, &encoder->codec_state, encoder->codec, encoder->level, ice_buf_slice(&encoder->block),
+                           &encoder->packed);
     if (rc)
         return rc;
     ice_buf_zigzag(ctx, &encoder->output, encoder->block_rows);

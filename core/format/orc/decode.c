@@ -1,7 +1,7 @@
 /* orc/decode.c: copies the selected rows out of the library's batches, which the next read overwrites. */
 #include "format/orc/decode.h"
 
-#include "base/limits.h"
+#include "base/limit_checks.h"
 #include "format/orc/library.h"
 #include "format/source.h"
 #include "type/decimal.h"
@@ -146,8 +146,9 @@ static ice_rc decode_bytes(ice_ctx *ctx, const ice_orc_batch *batch, const picke
         out[i] = bytes_at(first, ice_selected(from->rows, i));
         total += out[i].len + (second ? bytes_at(second, ice_selected(from->rows, i)).len : 0);
     }
-    if (total > 2 * ICE_MAX_BLOCK_BYTES)
-        return ice_fail(ctx, ICE_LIMIT, "%" PRIu32 " values take %zu bytes", from->rows.count, total);
+    ice_rc rc = ice_check_limit(ctx, total, "bytes in a batch", 2 * ICE_MAX_BLOCK_BYTES);
+    if (rc)
+        return rc;
     uint8_t *next = ice_arena_alloc(ctx, batch->arena, total, 1);
     if (!next)
         return ICE_NOMEM;

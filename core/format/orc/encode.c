@@ -1,7 +1,7 @@
 /* orc/encode.c: fills the library's batches from vectors. */
 #include "format/orc/encode.h"
 
-#include "base/limits.h"
+#include "base/limit_checks.h"
 #include "column/variant.h"
 #include "type/time.h"
 
@@ -108,8 +108,9 @@ static ice_rc encode_collection(ice_ctx *ctx, ice_orc_filler *filler, const ice_
         offsets[i + 1] = offsets[i] + (to->present[i] ? vector->offsets[row + 1] - vector->offsets[row] : 0);
     }
     size_t total = (size_t)offsets[to->count];
-    if (total > ICE_MAX_ELEMENTS)
-        return ice_fail(ctx, ICE_LIMIT, "%zu list or map entries in one batch", total);
+    ice_rc rc = ice_check_limit(ctx, total, "list or map entries in a batch", ICE_MAX_ELEMENTS);
+    if (rc)
+        return rc;
     uint32_t *below = ice_arena_alloc(ctx, filler->scratch, total, sizeof *below);
     if (!below)
         return ICE_NOMEM;

@@ -1,7 +1,7 @@
 /* orc/input.c: serves the library's reads, from memory where it repeats itself. */
 #include "format/orc/input.h"
 
-#include "base/limits.h"
+#include "base/limit_checks.h"
 #include "format/orc/screen.h"
 
 enum { LOCAL_TAIL_BYTES = 16 << 10, REMOTE_TAIL_BYTES = 256 << 10, MAX_HELD_INDEX_BYTES = 4 << 20 };
@@ -36,11 +36,12 @@ ice_rc ice_orc_input_hold(ice_ctx *ctx, ice_orc_input *input, uint64_t offset, u
 {
     if (span->offset == offset && span->bytes.len == len)
         return ICE_OK;
-    if (len > ICE_MAX_METADATA_BYTES)
-        return ice_fail(ctx, ICE_LIMIT, "an ORC footer or index of %" PRIu64 " bytes", len);
+    ice_rc rc = ice_check_limit(ctx, len, "bytes in an ORC footer or index", ICE_MAX_METADATA_BYTES);
+    if (rc)
+        return rc;
     ice_buf_clear(&span->bytes);
     uint8_t *room = ice_buf_room(ctx, &span->bytes, len);
-    ice_rc rc = room ? read_bytes(ctx, input, offset, len, room) : ICE_NOMEM;
+    rc = room ? read_bytes(ctx, input, offset, len, room) : ICE_NOMEM;
     span->offset = offset;
     span->bytes.len = rc ? 0 : len;
     return rc;

@@ -79,7 +79,7 @@ static ice_rc expand(ice_ctx *ctx, ice_orc_codec codec, ice_slice stream, ice_bu
     ice_codec_state state = { 0 };
     ice_cursor in = ice_cursor_over(stream);
     ice_rc rc = ICE_OK;
-    while (ice_cursor_left(&in) && !rc) {
+    while (ice_cursor_left(&in) && !rc && !(rc = ice_poll(ctx))) {
         uint64_t header = codec == ICE_ORC_PLAIN ? stream.len << 1 | 1 : ice_cursor_le(&in, CHUNK_HEADER_BYTES);
         bool is_plain = header & 1;
         ice_slice chunk = ice_cursor_take(&in, header >> 1);
@@ -119,7 +119,7 @@ static ice_rc screen_types(ice_ctx *ctx, ice_slice footer)
     while (next_field(&in, &found))
         count += is_field(&found, FOOTER_TYPES, WIRE_BYTES);
     if (count > MAX_TYPES)
-        return ice_fail(ctx, ICE_LIMIT, "%zu columns are too many", count);
+        return ice_fail(ctx, ICE_LIMIT, "more than %d types", MAX_TYPES);
     uint8_t *levels = ice_calloc(ctx, count, sizeof *levels);
     ice_rc rc = levels ? ice_cursor_check(ctx, &in, "a message") : ICE_NOMEM;
     in = ice_cursor_over(footer);

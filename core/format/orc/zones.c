@@ -192,7 +192,7 @@ static ice_rc find_filters(ice_ctx *ctx, const ice_orc_chunk *chunk, ice_orc_spa
             return rc;
         rc = ice_orc_screen_bloom_filters(ctx, chunk->input->footer.codec, ice_buf_slice(&span->bytes));
         *found = !rc;
-        if (rc && rc != ICE_NOMEM)
+        if (rc && rc != ICE_NOMEM && rc != ICE_CANCELLED)
             return ICE_OK;
     }
     return rc;

@@ -4,7 +4,7 @@
  * miniblocks of packed deltas. Sums wrap around. Malformed bytes fail the cursor. */
 #include "format/parquet/values.h"
 
-#include "base/limits.h"
+#include "base/limit_checks.h"
 #include "codec/bitpack.h"
 
 enum { STEP = 128 }; /* deltas unpacked at a time */
@@ -59,8 +59,8 @@ static ice_rc read_series(ice_ctx *ctx, ice_arena *arena, ice_cursor *in, uint32
     if (in->failed)
         return ICE_OK;
     uint8_t *values;
-    ice_rc rc = ice_pq_page_array(ctx, arena, count, size, &values);
-    if (rc)
+    ice_rc rc = ice_check_expansion(ctx, ice_cursor_left(in), (uint64_t)count * size);
+    if (rc || (rc = ice_pq_page_array(ctx, arena, count, size, &values)))
         return rc;
     memcpy(values, &first, size);
     series s = { .last = first, .out = values + size, .size = size, .left = count - 1 };
@@ -151,8 +151,9 @@ ice_rc ice_pq_delta_strings(ice_ctx *ctx, ice_arena *arena, const ice_pq_node *l
         ice_cursor_fail(in);
         return ICE_OK;
     }
-    if (total > ICE_MAX_BLOCK_BYTES)
-        return ice_fail(ctx, ICE_LIMIT, "a page that expands to %" PRIu64 " bytes is too large", total);
+    rc = ice_check_limit(ctx, total, "bytes in a page", ICE_MAX_BLOCK_BYTES);
+    if (rc)
+        return rc;
     uint8_t *bytes = ice_arena_alloc(ctx, arena, (size_t)total, 1);
     if (!bytes)
         return ICE_NOMEM;

@@ -1,6 +1,6 @@
 #include "format/parquet/footer.h"
 
-#include "base/limits.h"
+#include "base/limit_checks.h"
 
 /* A second local read costs less than copying bytes in vain; a second request costs far more. */
 enum { LOCAL_TAIL_BYTES = 4 << 10, REMOTE_TAIL_BYTES = 64 << 10 };
@@ -60,9 +60,7 @@ static ice_rc check_trailer(ice_ctx *ctx, ice_slice tail, int64_t file_size, siz
         return ice_fail(ctx, ICE_CORRUPT, "not a Parquet file, or cut short: it does not end in " ICE_PQ_MAGIC);
     if ((int64_t)*footer_len > file_size - ICE_PQ_MAGIC_BYTES - ICE_PQ_TRAILER_BYTES)
         return ice_fail(ctx, ICE_CORRUPT, "a footer of %zu bytes cannot fit in the file", *footer_len);
-    if (*footer_len > ICE_MAX_METADATA_BYTES)
-        return ice_fail(ctx, ICE_LIMIT, "a footer of %zu bytes is too large", *footer_len);
-    return ICE_OK;
+    return ice_check_limit(ctx, *footer_len, "bytes in a footer", ICE_MAX_METADATA_BYTES);
 }
 
 /* Keeps what was read, with the start of the footer before it if that was missed. */
@@ -111,7 +109,7 @@ static ice_rc read_group(ice_ctx *ctx, ice_cursor *in, ice_pq_footer *footer, in
 {
     ice_row_range rows = { *position, ICE_ABSENT };
     uint32_t *chunks = NULL;
-    ice_rc rc = ICE_OK;
+    ice_rc rc = ice_poll(ctx);
     for (ice_thrift_field field = ice_thrift_fields(in); !rc && ice_thrift_next(&field);) {
         if (field.id == GROUP_COLUMNS)
             rc = locate_chunks(ctx, &field, footer, &chunks);

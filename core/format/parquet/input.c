@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/cache.h"
-#include "base/limits.h"
+#include "base/limit_checks.h"
 
 ice_rc ice_pq_input_init(ice_ctx *ctx, ice_file *file, bool cache_pages, ice_pq_input *out)
 {
@@ -65,13 +65,13 @@ ice_rc ice_pq_input_read(ice_ctx *ctx, ice_pq_input *input, ice_byte_range range
     if (!ice_pq_input_covers(input, range))
         return ice_fail(ctx, ICE_CORRUPT, "%" PRId64 " bytes at offset %" PRId64 " are outside the file", range.len,
                         range.offset);
-    if ((uint64_t)range.len > ICE_MAX_BLOCK_BYTES)
-        return ice_fail(ctx, ICE_LIMIT, "a block of %" PRId64 " bytes is too large", range.len);
+    ice_rc rc = ice_check_limit(ctx, (uint64_t)range.len, "bytes in a page or index", ICE_MAX_BLOCK_BYTES);
+    if (rc)
+        return rc;
     if (range.offset != input->read_offset)
         ice_buf_clear(&input->read);
     input->read_offset = range.offset;
     int64_t have = (int64_t)input->read.len;
-    ice_rc rc = ICE_OK;
     if (range.len > have)
         rc = read_more(ctx, input, (ice_byte_range){ range.offset + have, range.len - have });
     *out = ice_slice_of(input->read.ptr, (size_t)range.len);

@@ -18,7 +18,7 @@ static ice_rc add_piece(ice_ctx *ctx, ice_pq_leaf *leaf, ice_pq_scratch *scratch
         return ICE_OK;
     leaf->slots += piece.slots.count;
     if (leaf->slots > ICE_MAX_ELEMENTS)
-        return ice_fail(ctx, ICE_LIMIT, "a batch of rows has more than %zu elements", ICE_MAX_ELEMENTS);
+        return ice_fail(ctx, ICE_LIMIT, "more than %zu list or map entries in one batch", ICE_MAX_ELEMENTS);
     ice_rc rc = ICE_RESERVE(ctx, scratch->pieces, scratch->piece_capacity, scratch->piece_count + 1);
     if (rc || (rc = ice_arena_hold(ctx, &scratch->arena, piece.page)))
         return rc;

@@ -1,7 +1,7 @@
 /* parquet/page_read.c: from a page's place in the file to its checked, expanded bytes. */
 #include "format/parquet/page.h"
 
-#include "base/limits.h"
+#include "base/limit_checks.h"
 #include "codec/hash.h"
 
 enum { LONGEST_HEADER_BYTES = 16 << 20, HEADER_GROWTH = 16 };
@@ -119,14 +119,15 @@ static ice_rc find_codec(ice_ctx *ctx, int64_t number, ice_codec *out)
 static ice_rc expand(ice_ctx *ctx, ice_pq_input *input, ice_codec codec, ice_slice stored, size_t len, ice_arena *arena,
                      ice_slice *out)
 {
-    if (len > ICE_MAX_BLOCK_BYTES)
-        return ice_fail(ctx, ICE_LIMIT, "a page that expands to %zu bytes is too large", len);
+    ice_rc rc = ice_check_limit(ctx, len, "bytes in a page", ICE_MAX_BLOCK_BYTES);
+    if (rc || (rc = ice_check_expansion(ctx, stored.len, len)))
+        return rc;
     ice_blob *blob = ice_blob_new(ctx, len);
     if (!blob)
         return ICE_NOMEM;
     *out = ice_slice_of(blob->bytes, len);
     /* Writers differ on whether nothing compresses to nothing. */
-    ice_rc rc = len ? ice_decompress(ctx, &input->codecs, codec, stored, blob->bytes, len) : ICE_OK;
+    rc = len ? ice_decompress(ctx, &input->codecs, codec, stored, blob->bytes, len) : ICE_OK;
     if (!rc)
         rc = ice_arena_hold(ctx, arena, blob);
     ice_release(blob);

@@ -192,7 +192,7 @@ ice_rc ice_pq_schema_parse(ice_ctx *ctx, ice_arena *arena, ice_thrift_field *lis
     if (!count)
         return ice_fail(ctx, ICE_CORRUPT, "the schema is empty or malformed");
     if (count > MOST_NODES)
-        return ice_fail(ctx, ICE_LIMIT, "the schema has %" PRIu32 " elements", count);
+        return ice_fail(ctx, ICE_LIMIT, "the schema has more than %d elements", MOST_NODES);
     parser p = { .in = list->in, .arena = arena, .unclaimed = count - 1 };
     ice_rc rc = read_node(ctx, &p, NULL, 0, root);
     if (!rc && p.unclaimed)

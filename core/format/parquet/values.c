@@ -1,6 +1,6 @@
 #include "format/parquet/values.h"
 
-#include "base/limits.h"
+#include "base/limit_checks.h"
 #include "format/parquet/rle.h"
 
 enum { LENGTH_PREFIX_BYTES = 4, ARRAY_SLACK_BYTES = 32 };
@@ -9,8 +9,9 @@ typedef ice_rc (*decoder)(ice_ctx *ctx, ice_arena *arena, const ice_pq_node *lea
 
 ice_rc ice_pq_page_array(ice_ctx *ctx, ice_arena *arena, uint32_t count, size_t size, void *array_address)
 {
-    if (count > ICE_MAX_ELEMENTS)
-        return ice_fail(ctx, ICE_LIMIT, "a page of %" PRIu32 " values is too large", count);
+    ice_rc rc = ice_check_limit(ctx, count, "values in a page", ICE_MAX_ELEMENTS);
+    if (rc)
+        return rc;
     uint8_t *array = ice_arena_alloc(ctx, arena, count * size + ARRAY_SLACK_BYTES, 1);
     if (!array)
         return ICE_NOMEM;

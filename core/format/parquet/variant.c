@@ -1,13 +1,15 @@
 #include "format/parquet/variant.h"
 
 #include "base/alloc.h"
-#include "base/limits.h"
+#include "base/limit_checks.h"
 #include "column/variant.h"
 #include "type/decimal.h"
 
 #define METADATA "metadata"
 #define VALUE "value"
 #define TYPED_VALUE "typed_value"
+
+enum { ROWS_BETWEEN_POLLS = 64 }; /* few, as each may copy a large entry of a dictionary */
 
 /* The types that a primitive may be shredded as, apart from decimals. */
 static const struct {
@@ -241,8 +243,9 @@ static ice_rc join_row(ice_ctx *ctx, joiner *j, const ice_vector *stored, uint32
     ice_buf_add(ctx, &j->bytes, j->metadata.bytes.ptr, j->metadata.bytes.len);
     if ((rc = put_pair(ctx, j, stored, row)) || (rc = ice_buf_check(ctx, &j->bytes)))
         return rc;
-    if (j->bytes.len > ICE_MAX_VALUE_BYTES)
-        return ice_fail(ctx, ICE_LIMIT, "a variant of %zu bytes is too large", j->bytes.len);
+    rc = ice_check_limit(ctx, j->bytes.len, "bytes in a variant", ICE_MAX_VALUE_BYTES);
+    if (rc)
+        return rc;
     *out = ice_slice_of(ice_arena_slice_dup(ctx, arena, ice_buf_slice(&j->bytes)), j->bytes.len);
     return out->ptr ? ICE_OK : ICE_NOMEM;
 }
@@ -256,9 +259,11 @@ ice_rc ice_pq_variant_join(ice_ctx *ctx, ice_arena *arena, const ice_vector *sto
     *out = (ice_vector){ .type = type, .count = stored->count, .nulls = stored->nulls, .s = values };
     joiner j = { 0 };
     ice_rc rc = ICE_OK;
-    for (uint32_t row = 0; row < stored->count && !rc; row++)
-        if (!ice_vector_is_null(stored, row))
+    for (uint32_t row = 0; row < stored->count && !rc; row++) {
+        rc = row % ROWS_BETWEEN_POLLS ? ICE_OK : ice_poll(ctx);
+        if (!rc && !ice_vector_is_null(stored, row))
             rc = join_row(ctx, &j, stored, row, arena, &values[row]);
+    }
     ice_buf_free(&j.bytes);
     ice_free(j.parts);
     return rc;

@@ -3,7 +3,7 @@
 #include "format/parquet/write_column.h"
 
 #include "base/alloc.h"
-#include "base/limits.h"
+#include "base/limit_checks.h"
 #include "codec/hash.h"
 #include "format/parquet/write_rle.h"
 
@@ -72,11 +72,12 @@ static ice_rc put_page(ice_ctx *ctx, ice_pqw_column *column, ice_pqw_scratch *sc
                        ice_slice body, ice_buf *out)
 {
     ice_pqw_chunk *chunk = &column->chunk;
-    if (body.len > ICE_MAX_BLOCK_BYTES)
-        return ice_fail(ctx, ICE_LIMIT, "a page would take %zu bytes", body.len);
+    ice_rc rc = ice_check_limit(ctx, body.len, "bytes in a page", ICE_MAX_BLOCK_BYTES);
+    if (rc || (rc = ice_check_limit(ctx, chunk->open.entries, "values in a page", ICE_MAX_ELEMENTS)))
+        return rc;
     ice_buf *stored = &scratch->compressed;
     ice_buf_clear(stored);
-    ice_rc rc = ice_compress(ctx, &scratch->codec, column->file->codec, column->file->level, body, stored);
+    rc = ice_compress(ctx, &scratch->codec, column->file->codec, column->file->level, body, stored);
     if (rc)
         return rc;
 

@@ -1,7 +1,7 @@
 #include "format/parquet/write_footer.h"
 
 #include "base/alloc.h"
-#include "base/limits.h"
+#include "base/limit_checks.h"
 #include "format/parquet/write_chunk.h"
 
 /* Field ids of parquet.thrift. */
@@ -170,8 +170,7 @@ ice_rc ice_pqw_footer_write(ice_ctx *ctx, ice_pqw_footer *footer, const ice_prop
         return rc;
     ice_buf bytes = { 0 };
     put_footer(ctx, footer, pairs, &bytes);
-    if (bytes.len > ICE_MAX_METADATA_BYTES)
-        rc = ice_fail(ctx, ICE_LIMIT, "the footer would take %zu bytes", bytes.len);
+    rc = ice_check_limit(ctx, bytes.len, "bytes in a footer", ICE_MAX_METADATA_BYTES);
     uint32_t length = (uint32_t)bytes.len;
     ice_buf_add(ctx, &bytes, &length, sizeof length);
     ice_buf_text(ctx, &bytes, ICE_PQ_MAGIC);

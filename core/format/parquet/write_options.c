@@ -9,7 +9,8 @@
 #define USUAL_BLOOM_ERROR 0.01
 
 enum { MEBIBYTE = 1 << 20, USUAL_GROUP_BYTES = 128 * MEBIBYTE, USUAL_PAGE_ROWS = 20000 };
-enum { LARGEST_BLOOM_BYTES = 128 * MEBIBYTE }; /* other readers take no more */
+enum { LARGEST_BLOOM_BYTES = 128 * MEBIBYTE };  /* other readers take no more */
+enum { LARGEST_PAGE_BYTES = ICE_MAX_ELEMENTS }; /* a value counts as a byte or more, and we have to read them back */
 
 /* `lz4` is written raw: Hadoop's framing is deprecated, and fewer engines read it. On encoded pages zstd's level 1
  * is about as small as its usual 3, and much quicker. */
@@ -63,9 +64,9 @@ ice_rc ice_pqw_options_read(ice_ctx *ctx, const ice_write_spec *spec, ice_pqw_op
         size_t *out;
     } sizes[] = {
         { KEY(spec, "row-group-size-bytes"), USUAL_GROUP_BYTES, PTRDIFF_MAX, &out->group_bytes },
-        { KEY(spec, "page-size-bytes"), MEBIBYTE, ICE_MAX_BLOCK_BYTES / 2, &out->page_bytes },
+        { KEY(spec, "page-size-bytes"), MEBIBYTE, LARGEST_PAGE_BYTES, &out->page_bytes },
         { KEY(spec, "page-row-limit"), USUAL_PAGE_ROWS, INT32_MAX, &out->page_rows },
-        { KEY(spec, "dict-size-bytes"), 2 * MEBIBYTE, ICE_MAX_BLOCK_BYTES / 4, &out->dictionary_bytes },
+        { KEY(spec, "dict-size-bytes"), 2 * MEBIBYTE, LARGEST_PAGE_BYTES, &out->dictionary_bytes },
         { PREFIX "bloom-filter-max-bytes", MEBIBYTE, LARGEST_BLOOM_BYTES, &out->bloom_bytes },
     };
     for (size_t i = 0; i < ICE_COUNT(sizes); i++) {

@@ -11,6 +11,7 @@ static uint64_t random_state;
 
 ice_ctx *const test_ctx = &context;
 ice_arena *const test_arena = &arena;
+const atomic_bool test_cancelled = true;
 
 int test_setup(void **state)
 {

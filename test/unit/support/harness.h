@@ -14,6 +14,9 @@
 extern ice_ctx *const test_ctx;
 extern ice_arena *const test_arena;
 
+/* Always set: a context whose `cancel` points here fails its next poll. */
+extern const atomic_bool test_cancelled;
+
 int test_setup(void **state);
 int test_teardown(void **state);
 

@@ -40,7 +40,8 @@ constexpr size_t HEADER_BYTES = alignof(std::max_align_t);
 char *BoundedPool::malloc(uint64_t size)
 {
     if (size > limit - used)
-        throw Failure(ICE_ORC_LIMIT, "it asks for " + std::to_string(size) + " more bytes of memory, past the limit");
+        throw Failure(ICE_ORC_LIMIT, "it asks for " + std::to_string(size) + " more bytes of memory: the limit is " +
+                                         std::to_string(limit));
     auto *memory = static_cast<char *>(std::malloc(HEADER_BYTES + size));
     if (!memory)
         throw std::bad_alloc();

@@ -115,8 +115,12 @@ void move_to(ice_orc_cursor &cursor, uint64_t row)
             rewind(cursor);
         }
     }
-    while (cursor.position < row)
+    ice_orc_host *host = cursor.file->host;
+    while (cursor.position < row) {
+        if (!host->read(host, 0, 0, nullptr)) /* a read of nothing only asks whether to go on */
+            throw Failure(ICE_ORC_HOST_FAILED, "");
         read_rows(cursor, std::min({ row - cursor.position, cursor.file->batch_rows, SKIPPING_ROWS }));
+    }
 }
 
 void check_range(const int64_t *numbers, const ice_orc_column &view, uint64_t end, const char *problem)
