@@ -77,7 +77,8 @@ ice_rc ice_find_vtab(ice_ctx *ctx, ice_connection *connection, const char *schem
     ice_vtab *vtab = connection->last_planned;
     *out = vtab && !sqlite3_stricmp(vtab->target.name, name) ? vtab : NULL; /* not one behind a view */
     bool absent = code == SQLITE_ERROR && !strncmp(sqlite3_errmsg(db), "no such table", strlen("no such table"));
-    ice_rc rc = *out || absent ? ICE_OK : ice_from_sqlite(ctx, db, code);
+    /* A table that cannot be read may still be named, but after running out of memory SQLite fails our caller too. */
+    ice_rc rc = (*out && code != SQLITE_NOMEM) || absent ? ICE_OK : ice_from_sqlite(ctx, db, code);
     if (!rc && !*out && !absent)
         rc = ice_fail(ctx, ICE_INVALID, "%s is not an Iceberg table", name);
     sqlite3_finalize(statement);

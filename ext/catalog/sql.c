@@ -143,6 +143,13 @@ static ice_rc get(ice_ctx *ctx, ice_catalog *catalog, ice_arena *arena, const ic
     return rc;
 }
 
+static void reset(ice_catalog *catalog)
+{
+    sql_catalog *self = (sql_catalog *)catalog;
+    sqlite3_close(self->db);
+    self->db = NULL;
+}
+
 /* Ends the transaction that BEGIN started, if it did. A COMMIT that is refused for a lock has done nothing; after one
  * that fails otherwise there is no telling. */
 static ice_rc end_transaction(ice_ctx *ctx, sql_catalog *self, ice_rc rc)
@@ -153,8 +160,9 @@ static ice_rc end_transaction(ice_ctx *ctx, sql_catalog *self, ice_rc rc)
         if (rc && code != SQLITE_BUSY)
             rc = ICE_COMMIT_UNKNOWN;
     }
-    if (!sqlite3_get_autocommit(self->db))
-        sqlite3_exec(self->db, "ROLLBACK", NULL, NULL, NULL);
+    /* Closing rolls back too, and needs no memory. */
+    if (!sqlite3_get_autocommit(self->db) && sqlite3_exec(self->db, "ROLLBACK", NULL, NULL, NULL) != SQLITE_OK)
+        reset(&self->catalog);
     return rc;
 }
 
@@ -322,13 +330,6 @@ static ice_rc list(ice_ctx *ctx, ice_catalog *catalog, const ice_name *within, i
     sqlite3_free(sql);
     ice_arena_free(&arena);
     return rc;
-}
-
-static void reset(ice_catalog *catalog)
-{
-    sql_catalog *self = (sql_catalog *)catalog;
-    sqlite3_close(self->db);
-    self->db = NULL;
 }
 
 ice_rc ice_sql_catalog_open(ice_ctx *ctx, const char *uri, const char *name, const ice_props *properties, bool create,
