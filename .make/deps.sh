@@ -44,7 +44,6 @@ installcheck npm npm
 installcheck tk wish
 installcheck xvfb xvfb-run
 installcheck xauth xauth
-distcheck python3-venv /usr/bin/python3:ensurepip
 distcheck git git
 distcheck debootstrap /usr/sbin/debootstrap
 interop python3-venv /usr/bin/python3:ensurepip
@@ -89,6 +88,7 @@ apt_get() {
 }
 
 groups=$*
+case $groups in *distcheck*) groups="$groups installcheck" ;; esac
 packages=$(missing)
 [ -n "$packages" ] || exit 0
 

@@ -33,7 +33,7 @@ make_deb() {
 Package: sqlite-iceberg
 Version: $VERSION
 Architecture: $(dpkg --print-architecture)
-Maintainer: ${DEBFULLNAME:-sqlite-iceberg} <${DEBEMAIL:-root@localhost}>
+Maintainer: ${DEBFULLNAME:-sqlite-iceberg} <${DEBEMAIL:-maintainers@sqlite-iceberg.invalid}>
 Section: database
 Priority: optional
 Installed-Size: $(du -sk "$work/deb/usr" | cut -f 1)

@@ -24,6 +24,7 @@ release=$(. /etc/os-release && echo "$VERSION_CODENAME")
 mirror=$(apt-get indextargets --format '$(REPO_URI)' "Release: $release" 'Origin: Debian' | sed -n 1p)
 /usr/sbin/debootstrap --variant=minbase "$release" "$debian" "$mirror" >/dev/null
 cp /etc/hosts "$debian/etc"
+apt-config dump Acquire::Check-Valid-Until Acquire::Check-Date Acquire::http >"$debian/etc/apt/apt.conf.d/host"
 echo force-unsafe-io >"$debian/etc/dpkg/dpkg.cfg.d/throwaway"
 mount -t proc proc "$debian/proc"
 mount -t devpts -o newinstance devpts "$debian/dev/pts"
@@ -39,9 +40,8 @@ inside 'python3 -m venv /venv; /venv/bin/pip install -q --no-index /dist/*.whl'
 inside '/venv/bin/python /checks/python_check.py'
 install_packages '/dist/*.deb'
 check_formats iceberg
-inside 'dpkg --purge sqlite-iceberg sqlite3'
+inside 'apt-get purge -qq --yes --autoremove sqlite-iceberg sqlite3 python3-venv >/dev/null'
 
-# A compiler cache, if this system has one, saves minutes and changes nothing else.
 if command -v ccache >/dev/null; then
     install_packages ccache
     inside 'mkdir -p /root/.cache/ccache; ccache -o hash_dir=false'

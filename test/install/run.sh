@@ -9,8 +9,10 @@ unset MAKEFLAGS MAKELEVEL ICEBERG_EXTENSION
 
 root=$PWD here=$PWD/test/install from_scratch=${1:-}
 work=$(mktemp -d -t iceberg-install-XXXXXX)
-trap 'rm -rf --one-file-system "$work"' EXIT
 checkout=$work/checkout
+
+# A compiler cache, if this system has one, saves minutes and changes nothing else.
+[[ ! $from_scratch ]] || export PATH=/usr/lib/ccache:$PATH CCACHE_NOHASHDIR=1
 
 # Each check runs in an empty folder, and shows its output only if it fails.
 check() {
@@ -19,7 +21,7 @@ check() {
         cd "$(mktemp -d -p "$work")"
         "$@"
     ) >"$work/log" 2>&1 & # a command that is tested directly would not stop at its first failure
-    wait $! || { tail -n 100 "$work/log" && false; }
+    wait $! || { tail -n 100 "$work/log" && echo "What was built is left in $work" && false; }
 }
 
 expect() {
@@ -118,3 +120,4 @@ if [[ $from_scratch ]]; then
     check from_python "git+file://$root#subdirectory=ext/python"
     check unshare --mount "$here/bare_debian.sh" "$work/debian" "$work/dist"
 fi
+rm -rf --one-file-system "$work"
