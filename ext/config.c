@@ -121,8 +121,7 @@ static ice_rc configure(ice_ctx *ctx, sqlite3_context *result, const char *key, 
         return use_property(ctx, result, property, value);
     return ice_fail(ctx, ICE_INVALID,
                     "unknown setting '%s': there are threads, memory, cache, pushdown, read_only, network, progress, "
-                    "clock, and storage "
-                    "properties such as s3.endpoint; see SELECT * FROM iceberg_help",
+                    "clock, and storage properties such as s3.endpoint; see SELECT * FROM iceberg_help",
                     key);
 }
 

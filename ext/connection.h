@@ -23,7 +23,7 @@ typedef struct {
 } ice_last_scan;
 
 /* Each registered function and module holds a reference, as does each virtual table. */
-typedef struct {
+struct ice_connection {
     size_t references;
     sqlite3 *db;
     ice_env *env;
@@ -39,7 +39,7 @@ typedef struct {
     ice_last_scan last_scan;
     ice_rc last_error;
     char last_message[ICE_MESSAGE_BYTES];
-} ice_connection;
+};
 
 /* NULL when out of memory. */
 ice_connection *ice_connection_new(sqlite3 *db);

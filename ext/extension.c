@@ -27,8 +27,7 @@ static bool is_loaded(sqlite3 *db)
     return loaded;
 }
 
-/* Other threads are reading the pointer by the time a second connection loads us, so it is written only if it differs.
- */
+/* Other threads may be reading the pointer when a second connection loads us, so it is written only if it differs. */
 static void keep_api(const sqlite3_api_routines *api)
 {
 #ifdef SQLITE_CORE

@@ -100,9 +100,9 @@ void ice_progress_tell(void *host, const ice_progress *progress)
         *maintenance = (ice_progress){ 0 };
 }
 
-void ice_progress_row_buffered(void *host)
+void ice_progress_row_buffered(ice_connection *connection)
 {
-    ice_listeners *listeners = &((ice_connection *)host)->listeners;
+    ice_listeners *listeners = &connection->listeners;
     int64_t now = ice_monotonic_ms();
     if (listeners->buffered++ && now - listeners->buffered_ms < TELL_EVERY_MS)
         return;
@@ -112,9 +112,9 @@ void ice_progress_row_buffered(void *host)
     show_on_terminal(listeners, line, now);
 }
 
-void ice_progress_buffering_ended(void *host)
+void ice_progress_buffering_ended(ice_connection *connection)
 {
-    ice_listeners *listeners = &((ice_connection *)host)->listeners;
+    ice_listeners *listeners = &connection->listeners;
     if (listeners->buffered)
         wipe_terminal(listeners);
     listeners->buffered = 0;
@@ -129,9 +129,8 @@ static void tell_scan(ice_connection *connection, const ice_scan *scan, bool fin
                                            stats.rows_decoded, finished });
 }
 
-void ice_progress_pulse(void *host)
+void ice_progress_pulse(ice_connection *connection)
 {
-    ice_connection *connection = host;
     if (connection->listeners.scan && is_due(&connection->listeners, ice_monotonic_ms()))
         tell_scan(connection, connection->listeners.scan, false);
 }
@@ -149,9 +148,8 @@ void ice_progress_scan_leave(ice_ctx *ctx)
     connection->listeners.scan = NULL;
 }
 
-void ice_progress_scan_ended(void *host, const ice_scan *scan)
+void ice_progress_scan_ended(ice_connection *connection, const ice_scan *scan)
 {
-    ice_connection *connection = host;
     if (connection->listeners.scan_told && !connection->listeners.telling)
         tell_scan(connection, scan, true);
 }

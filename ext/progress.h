@@ -10,6 +10,8 @@ SQLITE_EXTENSION_INIT3
 
 #include "ext/sqlite_iceberg.h"
 
+typedef struct ice_connection ice_connection;
+
 /* One connection's listeners. Starts as { 0 }. */
 typedef struct {
     sqlite_iceberg_hook hook; /* the host's C function, */
@@ -25,20 +27,20 @@ typedef struct {
     bool on_terminal;    /* a line is there to be wiped */
 } ice_listeners;
 
-/* The environment's progress hook. `connection` is an ice_connection. */
-void ice_progress_tell(void *connection, const ice_progress *progress);
+/* The environment's progress hook. `host` is an ice_connection. */
+void ice_progress_tell(void *host, const ice_progress *progress);
 
 /* Only the terminal is shown the rows that wait for a commit. */
-void ice_progress_row_buffered(void *connection);
-void ice_progress_buffering_ended(void *connection);
+void ice_progress_row_buffered(ice_connection *connection);
+void ice_progress_buffering_ended(ice_connection *connection);
 
 /* The host hears about the work that a scan does between these two. */
 void ice_progress_scan_enter(ice_ctx *ctx, ice_scan *scan);
 void ice_progress_scan_leave(ice_ctx *ctx);
 
 /* Reports on the scan inside that call, if any: a filter may leave it without a batch for a long time. */
-void ice_progress_pulse(void *connection);
+void ice_progress_pulse(ice_connection *connection);
 
-void ice_progress_scan_ended(void *connection, const ice_scan *scan);
+void ice_progress_scan_ended(ice_connection *connection, const ice_scan *scan);
 
 #endif

@@ -72,6 +72,11 @@ static ice_rc declare(ice_ctx *ctx, const ice_vtab *vtab)
     return rc;
 }
 
+static const char *uuid_of(const ice_view *view)
+{
+    return view->state->meta->uuid ? view->state->meta->uuid : "";
+}
+
 static ice_rc load_columns(ice_ctx *ctx, ice_vtab *vtab)
 {
     ice_target *target = &vtab->target;
@@ -84,6 +89,8 @@ static ice_rc load_columns(ice_ctx *ctx, ice_vtab *vtab)
         rc = ice_fail(ctx, ICE_UNSUPPORTED, "the table has no columns");
     if (!rc)
         rc = ice_type_copy(ctx, &target->arena, &view.schema->root, &vtab->declared);
+    if (!rc && !(vtab->uuid = ice_arena_strdup(ctx, &target->arena, uuid_of(&view))))
+        rc = ICE_NOMEM;
     vtab->has_lineage = view.state->meta->format_version >= 3;
     ice_handle_leave(target->handle);
     return rc;
@@ -249,6 +256,23 @@ const ice_field *ice_vtab_field(const ice_vtab *vtab, const ice_schema *schema, 
             return field;
     }
     return declared;
+}
+
+/* Spark's CREATE OR REPLACE keeps the UUID, and the ids of the names that stay, whatever becomes of their types. */
+ice_rc ice_vtab_check_columns(ice_ctx *ctx, const ice_vtab *vtab, const ice_view *view)
+{
+    bool as_text = vtab->target.arguments.decimal_text;
+    bool is_another = *vtab->uuid && !ice_equal_nocase(vtab->uuid, uuid_of(view));
+    for (uint32_t i = 0; i < vtab->declared.field_count; i++) {
+        const ice_field *declared = &vtab->declared.fields[i], *field = ice_vtab_field(vtab, view->schema, i);
+        bool compares_alike = declared->type.id == ICE_UNKNOWN ||
+                              ice_form_of(&declared->type, as_text) == ice_form_of(&field->type, as_text);
+        if (!compares_alike || (is_another && (field == declared || strcmp(field->name, declared->name) != 0)))
+            return ice_fail(ctx, ICE_INVALID,
+                            "the table has been replaced, and column %s with it; run SELECT iceberg_refresh('%s')",
+                            declared->name, vtab->target.name);
+    }
+    return ICE_OK;
 }
 
 int ice_vtab_report(ice_vtab *vtab, const ice_ctx *ctx, ice_rc rc)

@@ -22,6 +22,9 @@ typedef enum {
     ICE_HIDDEN_COUNT
 } ice_hidden_column;
 
+/* In xBestIndex's `colUsed`, this stands for its own column and all that follow. */
+enum { ICE_LAST_USAGE_BIT = 63 };
+
 enum { ICE_ROWIDS_OF_THE_TABLE = 1, ICE_ROWIDS_OF_A_VERSION = 2 };
 
 struct ice_vtab {
@@ -29,6 +32,7 @@ struct ice_vtab {
     ice_connection *connection;
     ice_target target;
     ice_type declared; /* a struct of the columns as they were when declared, in the target's arena */
+    const char *uuid;  /* of the table that they came from, likewise; empty if it has none */
     bool has_lineage;
     bool is_utf8;            /* the database's encoding, which decides the order of text */
     const char *unreachable; /* why the table could not be opened, so that it can only be dropped; else NULL */
@@ -49,6 +53,9 @@ int ice_register_table_module(ice_connection *connection);
 /* A declared column as `schema` has it. Columns follow their field ids, so one that has been promoted since has its
  * new type, and one that has been dropped keeps its old. */
 const ice_field *ice_vtab_field(const ice_vtab *vtab, const ice_schema *schema, uint32_t column);
+
+/* Fails if the view's table is a replacement, whose field ids stand for other columns than those declared. */
+ICE_CHECKED ice_rc ice_vtab_check_columns(ice_ctx *ctx, const ice_vtab *vtab, const ice_view *view);
 
 /* Sets the table's error message, if `rc` is a failure, and returns the SQLite code. */
 int ice_vtab_report(ice_vtab *vtab, const ice_ctx *ctx, ice_rc rc);

@@ -26,7 +26,7 @@ proc iceberg::test::assert_rows {db sql expected {option ""}} {
         throw {ICEBERG USAGE} "unknown option \"$option\": the only one is -ordered"
     }
     variable rows {}
-    uplevel 1 [list $db eval $sql ::iceberg::test::cells ::iceberg::test::Collect]
+    iceberg::guard $db {uplevel 1 [list $db eval $sql ::iceberg::test::cells ::iceberg::test::Collect]}
     set actual $rows
     set expected [lmap row $expected {list {*}$row}]
     if {$option eq ""} {
@@ -39,7 +39,7 @@ proc iceberg::test::assert_rows {db sql expected {option ""}} {
 
 # Runs the query to its end, and checks how many data files its last scan opened.
 proc iceberg::test::assert_files_read {db sql expected} {
-    uplevel 1 [list $db eval $sql {}]
+    iceberg::guard $db {uplevel 1 [list $db eval $sql {}]}
     set stats [iceberg::stats $db]
     if {![dict exists $stats files_read]} {
         Fail $sql "$expected files read" "no Iceberg table was scanned"

@@ -362,8 +362,9 @@ static void retract(ice_ctx *ctx, ice_table *table, const ice_state *created)
 {
     folder_table *self = (folder_table *)table;
     ice_ctx looking = *ctx;
-    looking.is_worker |= ice_path_is_local(table->identity); /* deaf to the interrupt that may have led here */
-    if (search(&looking, self, ICE_LIST_ALWAYS) || !same_version(table->state, created))
+    looking.is_worker |= table->is_local_folder; /* deaf to the interrupt that may have led here */
+    if (search(&looking, self, ICE_LIST_ALWAYS) || !same_version(table->state, created) ||
+        ice_claim_check(&looking, created, ICE_CLAIM_MARK))
         return;
     ice_arena arena = { 0 };
     const char *hint_path = ice_path_join(ctx, &arena, self->metadata_folder, ICE_HINT_NAME);

@@ -5,7 +5,7 @@
 /* What sqlite3_vtab_distinct says the terms are for. Groups are sorted like any order, because users are used to that,
  * and because some versions of SQLite count on it when an ORDER BY repeats the GROUP BY. */
 enum { FOR_ORDER, FOR_GROUPS, FOR_DISTINCT, FOR_DISTINCT_IN_ORDER };
-enum { ALL_ROWS_BITS = 62, LAST_USAGE_BIT = 63, INTEGER_DIGITS = 18 };
+enum { ALL_ROWS_BITS = 62, INTEGER_DIGITS = 18 };
 
 /* Whether two values are equal, less or greater for SQLite exactly when they are for us. */
 static bool sorts_alike(const ice_vtab *vtab, int column)
@@ -57,7 +57,7 @@ ice_ordering ice_ordering_accept(const ice_vtab *vtab, sqlite3_index_info *info,
             return none;
         ordering.columns[ordering.count] = (uint16_t)term->iColumn;
         ordering.descending |= (uint8_t)((term->desc != 0) << ordering.count);
-        others &= term->iColumn < LAST_USAGE_BIT ? ~(UINT64_C(1) << term->iColumn) : UINT64_MAX;
+        others &= term->iColumn < ICE_LAST_USAGE_BIT ? ~(UINT64_C(1) << term->iColumn) : UINT64_MAX;
     }
     /* SQLite does not count the rowid among the columns used, but a test of it usually shows as a constraint. */
     for (int i = 0; i < info->nConstraint; i++)

@@ -3,8 +3,6 @@
 #include "base/alloc.h"
 #include "ext/write/enlistment.h"
 
-enum { LAST_USAGE_BIT = 63 }; /* stands for its own column and all that follow */
-
 static const ice_field *field_of(const ice_vtab *vtab, const ice_view *view, uint32_t column)
 {
     uint32_t own = vtab->declared.field_count;
@@ -27,7 +25,8 @@ static ice_scan_column describe_column(const ice_access *access, uint32_t column
         }
     }
     described.filtered |= access->ordering.count && access->ordering.columns[0] == column;
-    described.lazy = !rechecked && (described.filtered || column >= LAST_USAGE_BIT || ice_access_may_update(access));
+    described.lazy =
+        !rechecked && (described.filtered || column >= ICE_LAST_USAGE_BIT || ice_access_may_update(access));
     return described;
 }
 
@@ -37,12 +36,13 @@ static ice_rc make_scan(ice_ctx *ctx, const ice_vtab *vtab, const ice_access *ac
     ice_scan_column *columns = ice_calloc(ctx, total, sizeof *columns);
     reading->columns = ice_calloc(ctx, total, sizeof *reading->columns);
     reading->asked = ice_calloc(ctx, total, sizeof *reading->asked);
-    ice_rc rc = columns && reading->columns && reading->asked ? ICE_OK : ICE_NOMEM;
+    ice_rc rc =
+        columns && reading->columns && reading->asked ? ice_vtab_check_columns(ctx, vtab, &reading->view) : ICE_NOMEM;
     for (uint32_t i = 0; i < total && !rc; i++) {
         const ice_field *field = field_of(vtab, &reading->view, i);
         ice_scan_column column = describe_column(access, i, field);
         reading->columns[i].index = -1;
-        if (!field || !(column.filtered || (access->columns_used >> ICE_MIN(i, LAST_USAGE_BIT) & 1)))
+        if (!field || !(column.filtered || (access->columns_used >> ICE_MIN(i, ICE_LAST_USAGE_BIT) & 1)))
             continue;
         reading->columns[i] =
             (ice_read_column){ (int32_t)count, ice_form_of(&field->type, vtab->target.arguments.decimal_text), field };

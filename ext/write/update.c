@@ -74,7 +74,7 @@ static ice_rc renew_plan(ice_ctx *ctx, ice_vtab *vtab, const ice_view *base)
     ice_handle *handle = vtab->target.handle;
     ice_entry pending = ice_pending_file(0);
     ice_rc rc = ice_table_check_writable(ctx, handle->table, base->state);
-    if (rc)
+    if (rc || (rc = ice_vtab_check_columns(ctx, vtab, base)))
         return rc;
     row_plan *plan = ice_calloc(ctx, 1, sizeof *plan);
     rc = plan ? ice_arena_hold(ctx, &plan->arena, base->state) : ICE_NOMEM;
