@@ -63,6 +63,12 @@ ice_entry ice_entry_blank(void);
 /* Everything but `spec`, which stays with its metadata. */
 ICE_CHECKED ice_rc ice_entry_copy(ice_ctx *ctx, ice_arena *arena, const ice_entry *entry, ice_entry *out);
 
+/* Deletion vectors share files, so this is part of what names an entry's file. */
+static inline int64_t ice_entry_offset(const ice_entry *entry)
+{
+    return entry->format == ICE_PUFFIN ? entry->content_offset : 0;
+}
+
 /* NULL when there are none. */
 const ice_column_stats *ice_entry_stats(const ice_entry *entry, int32_t field_id);
 

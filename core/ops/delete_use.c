@@ -19,11 +19,10 @@ ice_rc ice_for_each_task(ice_ctx *ctx, const ice_view *view,
     return rc;
 }
 
-/* Deletion vectors share files, so the offset is part of what names one. */
 static ice_rc make_key(ice_ctx *ctx, ice_delete_use *use, const ice_entry *file)
 {
     ice_buf_clear(&use->key);
-    ice_buf_format(ctx, &use->key, "%" PRId64 " %s", file->format == ICE_PUFFIN ? file->content_offset : 0, file->path);
+    ice_buf_format(ctx, &use->key, "%" PRId64 " %s", ice_entry_offset(file), file->path);
     return ice_buf_check(ctx, &use->key);
 }
 

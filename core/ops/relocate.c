@@ -1,7 +1,7 @@
 /* ops/relocate.c: makes a moved table's metadata say where the table is now.
  *
  * Every snapshot keeps its id and gets a new manifest list, new manifests and, since they hold paths too, new position
- * delete files. Data files stay as they are. The files that were replaced become orphans. */
+ * delete files and deletion vectors. Data files stay as they are. The files that were replaced become orphans. */
 #include "base/alloc.h"
 #include "base/json.h"
 #include "catalog/backend.h"
@@ -17,7 +17,7 @@ typedef struct {
     ice_edit *edit;
     ice_state *target; /* the table with its new location, through which the new files are written */
     ice_output *output;
-    ice_map manifests, deletes; /* by resolved path, to the ice_manifest or ice_entry that replaces it */
+    ice_map manifests, deletes; /* by offset and resolved path, to the ice_manifest or ice_entry that replaces it */
     ice_manifest_writer *writer;
     ice_arena scratch;
     size_t snapshots;
@@ -25,16 +25,18 @@ typedef struct {
 } relocation;
 
 /* Gives a new entry a NULL value. */
-static ice_rc find_copy(ice_ctx *ctx, relocation *self, ice_map *copies, const char *recorded, ice_map_entry **out)
+static ice_rc find_copy(ice_ctx *ctx, relocation *self, ice_map *copies, const char *recorded, int64_t offset,
+                        ice_map_entry **out)
 {
     const char *path = ice_state_resolve(ctx, self->edit->state, &self->scratch, recorded);
-    return path ? ice_map_put(ctx, copies, ice_slice_text(path), out) : ICE_NOMEM;
+    const char *key = path ? ice_arena_format(ctx, &self->scratch, "%" PRId64 " %s", offset, path) : NULL;
+    return key ? ice_map_put(ctx, copies, ice_slice_text(key), out) : ICE_NOMEM;
 }
 
 static ice_rc use_new_deletes(ice_ctx *ctx, relocation *self, ice_entry *file)
 {
     ice_map_entry *known;
-    ice_rc rc = find_copy(ctx, self, &self->deletes, file->path, &known);
+    ice_rc rc = find_copy(ctx, self, &self->deletes, file->path, ice_entry_offset(file), &known);
     if (!rc && !known->value) {
         known->value = ice_arena_alloc(ctx, &self->edit->arena, 1, sizeof *file);
         rc = known->value
@@ -60,13 +62,13 @@ static ice_rc copy_entry(ice_ctx *ctx, void *argument, const ice_entry *entry)
     ice_entry file = *entry;
     file.spec = ice_meta_spec(self->target->meta, entry->spec->id);
     /* The file of a DELETED entry may be gone by now. */
-    if (file.content == ICE_POSITION_DELETES && file.format != ICE_PUFFIN && file.status != ICE_DELETED) {
+    if (file.content == ICE_POSITION_DELETES && file.status != ICE_DELETED) {
         ice_rc rc = use_new_deletes(ctx, self, &file);
         return rc ? rc : ice_manifest_add(ctx, self->writer, &file);
     }
-    file.path = ice_relocated_path(ctx, &self->scratch, state, entry->path);
+    file.path = ice_relocated_path(ctx, state, &self->scratch, entry->path);
     if (entry->referenced_data_file)
-        file.referenced_data_file = ice_relocated_path(ctx, &self->scratch, state, entry->referenced_data_file);
+        file.referenced_data_file = ice_relocated_path(ctx, state, &self->scratch, entry->referenced_data_file);
     if (!file.path || (entry->referenced_data_file && !file.referenced_data_file))
         return ICE_NOMEM;
     if (file.content == ICE_POSITION_DELETES)
@@ -102,7 +104,7 @@ static ice_rc copy_manifest(ice_ctx *ctx, relocation *self, const ice_manifest *
 static ice_rc use_new_manifest(ice_ctx *ctx, relocation *self, ice_manifest *manifest)
 {
     ice_map_entry *known;
-    ice_rc rc = find_copy(ctx, self, &self->manifests, manifest->path, &known);
+    ice_rc rc = find_copy(ctx, self, &self->manifests, manifest->path, 0, &known);
     if (!rc && !known->value) {
         known->value = ice_arena_alloc(ctx, &self->edit->arena, 1, sizeof *manifest);
         rc = known->value ? copy_manifest(ctx, self, manifest, known->value) : ICE_NOMEM;
@@ -145,7 +147,7 @@ static ice_rc new_path_for(ice_ctx *ctx, relocation *self, const json_t *item, c
 {
     const char *recorded = ice_json_text(json_object_get(item, key));
     if (strcmp(key, "manifest-list") != 0) {
-        *out = recorded ? ice_relocated_path(ctx, &self->edit->arena, self->edit->state, recorded) : NULL;
+        *out = recorded ? ice_relocated_path(ctx, self->edit->state, &self->edit->arena, recorded) : NULL;
         return *out || !recorded ? ICE_OK : ICE_NOMEM;
     }
     const ice_snapshot *snapshot =

@@ -1,14 +1,13 @@
-/* ops/relocate_deletes.h: the new spelling of a moved table's paths, also inside its position delete files. */
+/* ops/relocate_deletes.h: the new spelling of a moved table's paths, also inside its position deletes. */
 #ifndef ICE_OPS_RELOCATE_DELETES_H
 #define ICE_OPS_RELOCATE_DELETES_H
 
 #include "write/output.h"
 
 /* Engines match deletes to data files by the text of their paths, so all paths get it here. NULL means ICE_NOMEM. */
-ICE_CHECKED const char *ice_relocated_path(ice_ctx *ctx, ice_arena *arena, const ice_state *state,
-                                           const char *recorded);
+ICE_CHECKED char *ice_relocated_path(ice_ctx *ctx, const ice_state *state, ice_arena *arena, const char *recorded);
 
-/* Writes a copy of a position delete file of `state`, and describes it in the arena. */
+/* Writes a copy of a position delete file or deletion vector of `state`, and describes it in the arena. */
 ICE_CHECKED ice_rc ice_relocate_deletes(ice_ctx *ctx, ice_arena *arena, const ice_state *state, ice_output *output,
                                         const ice_entry *file, ice_entry *out);
 

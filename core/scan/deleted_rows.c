@@ -5,16 +5,11 @@
 #include "format/puffin.h"
 #include "scan/deletes.h"
 
-/* One delete file's content. */
-typedef struct {
-    ice_shared shared;
-    ice_map by_path; /* resolved data file to ice_positions */
-} position_sets;
-
 typedef struct {
     const ice_state *state;
     const ice_entry *entry;
-    position_sets *sets;
+    ice_path_speller *spell;
+    ice_position_sets *sets;
     ice_arena arena;
     ice_slice last_path; /* as recorded; rows are sorted by path, so it seldom changes */
     ice_positions *last_set;
@@ -22,7 +17,7 @@ typedef struct {
 
 static void destroy_sets(void *object)
 {
-    position_sets *sets = object;
+    ice_position_sets *sets = object;
     for (size_t i = 0; i < sets->by_path.count; i++) {
         if (sets->by_path.entries[i].value)
             ice_positions_free(sets->by_path.entries[i].value);
@@ -37,7 +32,7 @@ static ice_rc turn_to(ice_ctx *ctx, loader *load, ice_slice recorded)
     ice_arena_reset(&load->arena);
     load->last_set = NULL;
     const char *copy = ice_arena_slice_dup(ctx, &load->arena, recorded);
-    const char *path = copy ? ice_state_resolve(ctx, load->state, &load->arena, copy) : NULL;
+    const char *path = copy ? load->spell(ctx, load->state, &load->arena, copy) : NULL;
     ice_map_entry *slot = NULL;
     ice_rc rc = path ? ice_map_put(ctx, &load->sets->by_path, ice_slice_text(path), &slot) : ICE_NOMEM;
     if (rc)
@@ -85,6 +80,8 @@ static ice_rc read_delete_file(ice_ctx *ctx, loader *load)
 static ice_rc read_vector(ice_ctx *ctx, loader *load)
 {
     const ice_entry *entry = load->entry;
+    if (!entry->referenced_data_file)
+        return ice_fail(ctx, ICE_CORRUPT, "%s: a deletion vector names no data file", entry->path);
     ice_rc rc = turn_to(ctx, load, ice_slice_text(entry->referenced_data_file));
     if (rc)
         return rc;
@@ -101,7 +98,7 @@ static ice_rc read_vector(ice_ctx *ctx, loader *load)
 
 static ice_rc read_sets(ice_ctx *ctx, loader *load)
 {
-    position_sets *sets = load->sets = ice_calloc(ctx, 1, sizeof *sets);
+    ice_position_sets *sets = load->sets = ice_calloc(ctx, 1, sizeof *sets);
     if (!sets)
         return ICE_NOMEM;
     ice_shared_init(&sets->shared, destroy_sets, sizeof *sets);
@@ -110,6 +107,15 @@ static ice_rc read_sets(ice_ctx *ctx, loader *load)
         sets->shared.bytes += ice_positions_bytes(sets->by_path.entries[i].value);
     sets->shared.bytes += ice_map_bytes(&sets->by_path);
     ice_arena_free(&load->arena);
+    return rc;
+}
+
+ice_rc ice_position_sets_read(ice_ctx *ctx, const ice_state *state, const ice_entry *file, ice_path_speller *spell,
+                              ice_position_sets **out)
+{
+    loader load = { .state = state, .entry = file, .spell = spell };
+    ice_rc rc = read_sets(ctx, &load);
+    *out = load.sets;
     return rc;
 }
 
@@ -137,13 +143,13 @@ static ice_rc load_sets(ice_ctx *ctx, void *argument, const void **out)
 static ice_rc add_from(ice_ctx *ctx, const ice_state *state, ice_delete_file *file, const char *path, ice_arena *arena,
                        ice_deleted_rows *out)
 {
-    loader load = { .state = state, .entry = &file->entry };
+    loader load = { .state = state, .entry = &file->entry, .spell = ice_state_resolve };
     const void *object = NULL;
     ice_rc rc = file->for_one_file ? load_sets(ctx, &load, &object)
                                    : ice_once_get(ctx, &file->positions, load_sets, &load, &object);
     if (rc)
         return rc;
-    const position_sets *sets = object;
+    const ice_position_sets *sets = object;
     const ice_map_entry *found = ice_map_find(&sets->by_path, ice_slice_text(path));
     if (found) {
         rc = ice_arena_hold(ctx, arena, sets);

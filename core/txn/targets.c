@@ -5,7 +5,6 @@
 static const int32_t path_field_id = ICE_FIELD_DELETE_PATH;
 const ice_manifest_projection ice_target_projection = { .stat_ids = &path_field_id, .stat_count = 1 };
 
-/* Deletion vectors share files, so the offset is part of what names one. */
 static ice_rc make_key(ice_ctx *ctx, ice_targets *targets, ice_slice recorded, int64_t offset)
 {
     ice_arena_reset(&targets->scratch);
@@ -21,7 +20,7 @@ static ice_rc make_key(ice_ctx *ctx, ice_targets *targets, ice_slice recorded, i
 
 static ice_rc make_file_key(ice_ctx *ctx, ice_targets *targets, const ice_entry *file)
 {
-    return make_key(ctx, targets, ice_slice_text(file->path), file->format == ICE_PUFFIN ? file->content_offset : 0);
+    return make_key(ctx, targets, ice_slice_text(file->path), ice_entry_offset(file));
 }
 
 static ice_rc make_partition_key(ice_ctx *ctx, ice_targets *targets, const ice_entry *file)
