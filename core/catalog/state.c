@@ -164,6 +164,50 @@ ice_rc ice_state_owns(ice_ctx *ctx, const ice_state *state, const char *resolved
     return rc;
 }
 
+/* Both tables may also link to one folder elsewhere. A table that is only reached by another name is no copy. */
+static ice_rc leads_back(ice_ctx *ctx, const ice_state *state, ice_arena *arena, const char *resolved, bool *out)
+{
+    const char *twin = ice_path_join(ctx, arena, state->recorded_root, ice_path_below(state->root, resolved));
+    const char *real_twin = twin ? ice_real_path(ctx, arena, twin) : NULL, *real = ice_real_path(ctx, arena, resolved);
+    const char *copy = ice_real_path(ctx, arena, state->root);
+    const char *original = ice_real_path(ctx, arena, state->recorded_root);
+    if (!real_twin || !real || !copy || !original)
+        return ICE_NOMEM;
+    *out = strcmp(copy, original) != 0 &&
+           (!strcmp(real, real_twin) || (at_or_below(original, real) && !at_or_below(copy, real)));
+    return ICE_OK;
+}
+
+ice_rc ice_state_check_apart(ice_ctx *ctx, const ice_state *state, const char *resolved)
+{
+    bool linked = false;
+    ice_arena arena = { 0 };
+    ice_rc rc = ICE_OK;
+    if (state->moved && *state->recorded_root == '/')
+        rc = ice_crosses_link(ctx, state->root, resolved, &linked);
+    if (!rc && linked)
+        rc = leads_back(ctx, state, &arena, resolved, &linked);
+    ice_arena_free(&arena);
+    if (rc || !linked)
+        return rc;
+    return ice_fail(
+        ctx, ICE_DENIED,
+        "%s leads through a link into the table that this one was copied from, %s: copy the files in place of the link",
+        resolved, state->recorded_root);
+}
+
+ice_rc ice_state_check_folder_apart(ice_ctx *ctx, const ice_state *state, ice_folder_kind kind)
+{
+    if (!state->moved)
+        return ICE_OK;
+    ice_arena arena = { 0 };
+    const char *recorded = ice_state_folder(ctx, state, &arena, kind);
+    const char *folder = recorded ? ice_state_resolve(ctx, state, &arena, recorded) : NULL;
+    ice_rc rc = folder ? ice_state_check_apart(ctx, state, folder) : ICE_NOMEM;
+    ice_arena_free(&arena);
+    return rc;
+}
+
 ice_rc ice_state_guess_root(ice_ctx *ctx, ice_arena *arena, const ice_meta *meta, const char *metadata_path,
                             const char **out)
 {

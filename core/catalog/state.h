@@ -37,4 +37,10 @@ ICE_CHECKED char *ice_state_folder(ice_ctx *ctx, const ice_state *state, ice_are
 /* Whether a resolved path lies in the table's own folders, with no `..` on the way. Nothing else may be deleted. */
 ICE_CHECKED ice_rc ice_state_owns(ice_ctx *ctx, const ice_state *state, const char *resolved, bool *out);
 
+/* ICE_DENIED if a link in a copied table would lead a write at this resolved path back into the original. */
+ICE_CHECKED ice_rc ice_state_check_apart(ice_ctx *ctx, const ice_state *state, const char *resolved);
+
+/* The same for the folder that new files of a kind go to. */
+ICE_CHECKED ice_rc ice_state_check_folder_apart(ice_ctx *ctx, const ice_state *state, ice_folder_kind kind);
+
 #endif

@@ -122,6 +122,8 @@ ice_rc ice_check_not_read_only(ice_ctx *ctx)
 ice_rc ice_table_check_writable(ice_ctx *ctx, ice_table *table, const ice_state *state)
 {
     ice_rc rc = ice_check_not_read_only(ctx);
+    if (!rc)
+        rc = ice_state_check_folder_apart(ctx, state, ICE_METADATA_FOLDER);
     return rc || !table->ops->check_writable ? rc : table->ops->check_writable(ctx, table, state);
 }
 

@@ -5,6 +5,8 @@
 #include "io/path.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 ice_rc ice_crosses_link(ice_ctx *ctx, const char *root, const char *path, bool *out)
@@ -28,4 +30,17 @@ ice_rc ice_crosses_link(ice_ctx *ctx, const char *root, const char *path, bool *
     }
     ice_free(prefix);
     return rc;
+}
+
+char *ice_real_path(ice_ctx *ctx, ice_arena *arena, const char *path)
+{
+    char real[PATH_MAX], *prefix = ice_arena_strdup(ctx, arena, path);
+    if (!prefix)
+        return NULL;
+    for (char *end = prefix + strlen(prefix); end && end > prefix; end = strrchr(prefix, '/')) {
+        *end = '\0';
+        if (realpath(prefix, real))
+            return ice_arena_format(ctx, arena, "%s%s", real, path + (end - prefix));
+    }
+    return ice_arena_strdup(ctx, arena, path);
 }

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "catalog/backend.h"
+#include "io/path.h"
 #include "manifest/read.h"
 #include "manifest/write.h"
 #include "ops/edit.h"
@@ -54,16 +55,27 @@ static ice_rc use_new_deletes(ice_ctx *ctx, relocation *self, ice_entry *file)
     return ICE_OK;
 }
 
+/* Once relocated, the table would take the original's files for its own, and delete them. */
+static ice_rc check_apart(ice_ctx *ctx, relocation *self, const char *recorded)
+{
+    const char *path = ice_state_resolve(ctx, self->edit->state, &self->scratch, recorded);
+    const char *folder = path ? ice_path_parent(ctx, &self->scratch, path) : NULL;
+    return folder ? ice_state_check_apart(ctx, self->edit->state, folder) : ICE_NOMEM;
+}
+
 static ice_rc copy_entry(ice_ctx *ctx, void *argument, const ice_entry *entry)
 {
     relocation *self = argument;
     const ice_state *state = self->edit->state;
     ice_arena_reset(&self->scratch);
+    ice_rc rc = check_apart(ctx, self, entry->path);
+    if (rc)
+        return rc;
     ice_entry file = *entry;
     file.spec = ice_meta_spec(self->target->meta, entry->spec->id);
     /* The file of a DELETED entry may be gone by now. */
     if (file.content == ICE_POSITION_DELETES && file.status != ICE_DELETED) {
-        ice_rc rc = use_new_deletes(ctx, self, &file);
+        rc = use_new_deletes(ctx, self, &file);
         return rc ? rc : ice_manifest_add(ctx, self->writer, &file);
     }
     file.path = ice_relocated_path(ctx, state, &self->scratch, entry->path);
@@ -228,7 +240,9 @@ static ice_rc relocate(ice_ctx *ctx, void *argument, ice_edit *edit)
     self->edit = edit;
     if (!edit->state->moved)
         return ICE_OK;
-    ice_rc rc = move_location(ctx, self);
+    ice_rc rc = ice_state_check_folder_apart(ctx, edit->state, ICE_DATA_FOLDER);
+    if (!rc)
+        rc = move_location(ctx, self);
     if (!rc)
         rc = move_paths(ctx, self, "snapshots", "manifest-list");
     if (!rc)

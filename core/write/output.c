@@ -106,7 +106,7 @@ ice_rc ice_output_name(ice_ctx *ctx, ice_output *output, ice_arena *arena, ice_e
                          file->content == ICE_DATA ? "" : "-deletes", ice_format_extension(file->format));
     file->path = name ? ice_layout_path(ctx, arena, &output->layout, file, name) : NULL;
     *resolved = file->path ? ice_state_resolve(ctx, output->state, arena, file->path) : NULL;
-    return *resolved ? ICE_OK : ICE_NOMEM;
+    return *resolved ? ice_state_check_apart(ctx, output->state, *resolved) : ICE_NOMEM;
 }
 
 static ice_rc add_locked(ice_ctx *ctx, ice_output *output, const ice_entry *file, const char *resolved)
