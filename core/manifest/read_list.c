@@ -19,6 +19,7 @@ typedef struct {
     owned_list *owned;
     ice_field_summary *summaries; /* of the record being read */
     size_t summary_count, summary_capacity;
+    bool ends_with_full_block;
 } list_reader;
 
 static void destroy_list(void *object)
@@ -125,6 +126,17 @@ static ice_rc read_record(ice_ctx *ctx, list_reader *reader, const ice_meta *met
     return add_manifest(ctx, reader->owned, &record);
 }
 
+/* Whether a block's last record took it to a size at which Avro's writers start another: Java's and ours, or Python's.
+ */
+static bool fills_block(size_t block_bytes, size_t record_bytes)
+{
+    static const size_t LIMITS[] = { 64000, 16000 };
+    for (size_t i = 0; i < ICE_COUNT(LIMITS); i++)
+        if (block_bytes >= LIMITS[i] && block_bytes - record_bytes < LIMITS[i])
+            return true;
+    return false;
+}
+
 static ice_rc read_records(ice_ctx *ctx, list_reader *reader, const ice_meta *meta)
 {
     ice_manifest_source *source = &reader->source;
@@ -134,8 +146,10 @@ static ice_rc read_records(ice_ctx *ctx, list_reader *reader, const ice_meta *me
         rc = ice_steps_bind(ctx, &source->arena, source->input.schema->root, ice_list_cells, &steps);
     for (bool found = true; !rc && found;) {
         rc = ice_manifest_source_next(ctx, source, &found);
-        if (!rc && found)
-            rc = read_record(ctx, reader, meta, steps);
+        if (rc || !found)
+            break;
+        reader->ends_with_full_block = fills_block(source->block.len, ice_cursor_left(&source->in));
+        rc = read_record(ctx, reader, meta, steps);
     }
     return rc;
 }
@@ -211,18 +225,23 @@ static void close_reader(list_reader *reader)
     ice_free(reader->summaries);
 }
 
-/* How many fewer data files the list has than the snapshot's summary says; 0 when that cannot be told. */
-static int64_t shortfall(const ice_manifest_list *list, const ice_snapshot *snapshot)
+/* How many fewer live files of a kind the list has than the snapshot's summary says; 0 when that cannot be told. */
+static int64_t shortfall_of(const ice_manifest_list *list, const ice_snapshot *snapshot, bool deletes)
 {
-    int64_t missing = ice_snapshot_count(snapshot, "total-data-files");
+    int64_t missing = ice_snapshot_count(snapshot, deletes ? "total-delete-files" : "total-data-files");
     for (size_t i = 0; missing > 0 && i < list->count; i++) {
         const ice_manifest *manifest = &list->manifests[i];
         if (manifest->added_files < 0 || manifest->existing_files < 0)
             return 0;
-        if (!manifest->holds_deletes)
+        if (manifest->holds_deletes == deletes)
             missing -= ICE_MIN(manifest->added_files, INT32_MAX) + ICE_MIN(manifest->existing_files, INT32_MAX);
     }
-    return ICE_MAX(missing, 0);
+    return ICE_MIN(ICE_MAX(missing, 0), INT32_MAX);
+}
+
+static int64_t shortfall(const ice_manifest_list *list, const ice_snapshot *snapshot)
+{
+    return shortfall_of(list, snapshot, false) + shortfall_of(list, snapshot, true);
 }
 
 /* Sets `*out` to the shortfall that the snapshot took over from its parent, or leaves it when that cannot be told. */
@@ -246,14 +265,23 @@ static ice_rc inherited_shortfall(ice_ctx *ctx, const ice_state *state, const ic
 }
 
 /* Avro has no footer, so a list that was cut between two blocks looks whole, and only the snapshot's summary gives it
- * away. But writers have miscounted removed files, and totals carry such an error on. So a shortfall counts only when
- * the list is empty, or when it arose in an append. */
+ * away. But writers have miscounted removed files, and totals carry such an error on. So a shortfall needs a second
+ * sign: the summary's count of manifests where it has one, else that the shortfall is new, and that the list ends where
+ * a block would or lost data files in an append. */
 static ice_rc check_complete(ice_ctx *ctx, const ice_state *state, const ice_snapshot *snapshot,
-                             const ice_manifest_list *list)
+                             const list_reader *reader)
 {
-    int64_t missing = shortfall(list, snapshot), excused = list->count ? missing : 0;
+    const ice_manifest_list *list = &reader->owned->list;
+    int64_t missing = shortfall(list, snapshot), excused = missing;
+    if (!missing)
+        return ICE_OK;
+    int64_t created = ice_snapshot_count(snapshot, "manifests-created"),
+            kept = ice_snapshot_count(snapshot, "manifests-kept");
+    bool counted = created >= 0 && kept >= 0, appends = snapshot->operation && !strcmp(snapshot->operation, "append");
     ice_rc rc = ICE_OK;
-    if (excused && snapshot->operation && !strcmp(snapshot->operation, "append"))
+    if (counted ? (int64_t)list->count - created < kept : !list->count || reader->ends_with_full_block)
+        excused = 0;
+    if (!counted && list->count && (reader->ends_with_full_block || (appends && shortfall_of(list, snapshot, false))))
         rc = inherited_shortfall(ctx, state, snapshot, &excused);
     if (rc || missing <= excused)
         return rc;
@@ -275,7 +303,7 @@ ice_rc ice_manifest_list_load(ice_ctx *ctx, const ice_state *state, const ice_sn
     if (!rc && !*out) {
         rc = build_list(ctx, state, snapshot, &reader, out);
         if (!rc)
-            rc = check_complete(ctx, state, snapshot, *out);
+            rc = check_complete(ctx, state, snapshot, &reader);
         if (!rc)
             ice_cache_put(ctx, ice_buf_slice(&key), *out);
     }

@@ -359,6 +359,44 @@ TEST(a_file_cut_between_blocks_is_noticed)
     json_decref(summary);
 }
 
+static ice_rc read_list_with(sample *s, const char *total, const char *manifests_kept)
+{
+    json_t *summary = json_pack("{ss ss ss*}", "total-delete-files", total, "manifests-created", "1", "manifests-kept",
+                                manifests_kept);
+    s->snapshot.summary = summary;
+    ice_rc rc = read_list(s);
+    json_decref(summary);
+    return rc;
+}
+
+/* Delete manifests come last, so they are the first to go. */
+TEST(a_list_that_lost_its_deletes_is_noticed)
+{
+    enum { MANIFESTS = 3000, SYNC_BYTES = 16 };
+    sample s = round_trip(2);
+    test_ctx->env->settings.cache = 0;
+    ice_cache_trim(test_ctx);
+    s.snapshot.operation = "overwrite";
+    assert_fails(read_list_with(&s, "1", "1"), ICE_CORRUPT, "lacks 1 of its snapshot's files");
+    assert_ok(read_list_with(&s, "1", "0"));
+    assert_ok(read_list_with(&s, "1", NULL));
+
+    static ice_manifest many[MANIFESTS];
+    for (size_t i = 0; i < MANIFESTS; i++)
+        many[i] = s.manifest;
+    many[MANIFESTS - 1].holds_deletes = true;
+    require(remove(s.snapshot.manifest_list) == 0);
+    assert_ok(ice_manifest_list_write(test_ctx, s.state, &s.snapshot, many, MANIFESTS));
+    assert_ok(read_list_with(&s, "3", NULL));
+
+    ice_slice bytes = avro_test_load(s.snapshot.manifest_list);
+    size_t end = bytes.len - SYNC_BYTES;
+    while (memcmp(bytes.ptr + end - SYNC_BYTES, bytes.ptr + bytes.len - SYNC_BYTES, SYNC_BYTES) != 0)
+        end--;
+    avro_test_store(s.snapshot.manifest_list, ice_slice_of(bytes.ptr, end));
+    assert_fails(read_list_with(&s, "3", NULL), ICE_CORRUPT, "lacks 3 of its snapshot's files");
+}
+
 TEST(damage_is_an_error_or_harmless)
 {
     sample s = round_trip(2);
@@ -382,4 +420,5 @@ RUN_TESTS(CASE(entries_survive_each_version), CASE(ids_and_sequence_numbers_are_
           CASE(delete_files_keep_their_fields), CASE(encrypted_files_are_refused),
           CASE(a_snapshot_without_a_list_is_described_and_can_be_carried_on), CASE(other_layouts_are_read),
           CASE(partitions_of_an_unknown_transform_stay_apart), CASE(a_file_cut_between_blocks_is_noticed),
-          CASE(damage_is_an_error_or_harmless), CASE(every_failure_is_survived))
+          CASE(a_list_that_lost_its_deletes_is_noticed), CASE(damage_is_an_error_or_harmless),
+          CASE(every_failure_is_survived))
