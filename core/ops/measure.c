@@ -48,6 +48,8 @@ static ice_rc measure_partition(ice_ctx *ctx, measurement *self, uint32_t index,
     ice_value *first = &self->out->partition[index];
     for (uint32_t row = 0; !rc && row < (source.constant ? 1 : source.count); row++) {
         ice_value value = ice_vector_get(&source, row);
+        if (ice_transform_check(ctx, field->transform, source.type, &value))
+            return ice_wrap(ctx, ICE_INVALID, "partition field %s", field->name);
         value = ice_transform_apply(field->transform, source.type, &value);
         if (!self->out->rows && !row) {
             *first = value;

@@ -66,7 +66,8 @@ ice_rc ice_parse_term(ice_ctx *ctx, ice_parser *parser, ice_type *root, ice_part
     const ice_field *source = place.field;
     if (place.repeated)
         return ice_fail(ctx, ICE_INVALID, "cannot partition or sort by %s: it lies inside a list or map", source->name);
-    if (ice_storage_of(&source->type) == ICE_NESTED || !ice_transform_accepts(transform, &source->type))
+    if (ice_storage_of(&source->type) == ICE_NESTED || source->type.id == ICE_UNKNOWN ||
+        !ice_transform_accepts(transform, &source->type))
         return ice_fail(ctx, ICE_INVALID, "cannot partition or sort by %s: %s does not apply to the type %s",
                         source->name, transform.kind == ICE_IDENTITY ? "identity" : first->text,
                         ice_types[source->type.id].name);

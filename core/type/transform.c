@@ -139,6 +139,27 @@ ice_value ice_transform_apply(ice_transform transform, const ice_type *source, c
     return (ice_value){ .i = time_ordinal(transform.kind, ice_types[source->id].units_per_day, value->i) };
 }
 
+static bool result_fits(ice_transform transform, const ice_type *source, const ice_value *value)
+{
+    if (transform.kind == ICE_HOUR) {
+        int64_t hours = ice_floor_div(value->i, ice_types[source->id].units_per_day / HOURS_PER_DAY);
+        return hours == (int32_t)hours;
+    }
+    if (transform.kind != ICE_TRUNCATE || source->id != ICE_DECIMAL || value->d >= 0)
+        return true;
+    return ice_decimal_least_width(truncated(transform.width, source, *value).d) <=
+           ice_decimal_width(source->precision);
+}
+
+ice_rc ice_transform_check(ice_ctx *ctx, ice_transform transform, const ice_type *source, const ice_value *value)
+{
+    if (value->null || result_fits(transform, source, value))
+        return ICE_OK;
+    char text[ICE_TEXT_BYTES];
+    ice_value_short_text(source, value, text);
+    return ice_fail(ctx, ICE_INVALID, "the %s of %s is out of range", names[transform.kind], text);
+}
+
 static void base64_label(ice_ctx *ctx, ice_slice bytes, ice_buf *out)
 {
     static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";

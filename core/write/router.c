@@ -57,6 +57,8 @@ static ice_rc route_row(ice_ctx *ctx, ice_router *router, const ice_vector *colu
         if (!source->field)
             continue;
         ice_value value = ice_leaf_get(source, &columns[source->route[0]], row);
+        if (ice_transform_check(ctx, field->transform, &source->field->type, &value))
+            return ice_wrap(ctx, ICE_INVALID, "partition field %s", field->name);
         router->values[i] = ice_transform_apply(field->transform, &source->field->type, &value);
         ice_value_key(ctx, ice_storage_of(&field->type), &router->values[i], &router->key);
     }
