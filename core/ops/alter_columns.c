@@ -276,28 +276,21 @@ static ice_rc change_default(ice_ctx *ctx, ice_alteration *alter, const ice_colu
     return rc ? rc : ice_check_field(ctx, place->field, alter->edit->meta->format_version);
 }
 
-static ice_rc alter_column(ice_ctx *ctx, ice_parser *parser, void *state)
+static ice_rc change_attribute(ice_ctx *ctx, ice_alteration *alter, const ice_column_place *place)
 {
-    ice_alteration *alter = state;
-    ice_column_place place;
-    ice_rc rc = ice_parse_column(ctx, parser, &alter->schema.root, &place);
-    if (!rc)
-        rc = check_not_key(ctx, &place);
-    if (rc)
-        return rc;
-
-    ice_field *field = place.field;
+    ice_parser *parser = &alter->parser;
+    ice_field *field = place->field;
     if (ice_accept(parser, "TYPE") || ice_accept(parser, "SET DATA TYPE"))
         return change_type(ctx, alter, field);
     if (ice_accept(parser, "SET DEFAULT"))
-        return change_default(ctx, alter, &place);
+        return change_default(ctx, alter, place);
     if (ice_accept(parser, "COMMENT")) {
-        rc = check_member(ctx, &place, "comment on");
+        ice_rc rc = check_member(ctx, place, "comment on");
         return rc ? rc : ice_expect_value(ctx, parser, "a quoted comment", &field->doc);
     }
     if (ice_sees(parser, "FIRST") || ice_sees(parser, "AFTER")) {
-        rc = check_member(ctx, &place, "move");
-        return rc ? rc : parse_position(ctx, alter, place.parent, field);
+        ice_rc rc = check_member(ctx, place, "move");
+        return rc ? rc : parse_position(ctx, alter, place->parent, field);
     }
     if (ice_accept(parser, "DROP DEFAULT"))
         field->write_default = NULL;
@@ -308,6 +301,22 @@ static ice_rc alter_column(ice_ctx *ctx, ice_parser *parser, void *state)
     else if (!field->required)
         return ice_fail(ctx, ICE_INVALID, "cannot make %s NOT NULL: earlier rows may have no value", field->name);
     return ICE_OK;
+}
+
+/* Others may follow the first, as in TYPE double COMMENT 'net', until a move leaves the place out of date. */
+static ice_rc alter_column(ice_ctx *ctx, ice_parser *parser, void *state)
+{
+    ice_alteration *alter = state;
+    ice_column_place place;
+    ice_rc rc = ice_parse_column(ctx, parser, &alter->schema.root, &place);
+    if (!rc)
+        rc = check_not_key(ctx, &place);
+    for (bool more = true; more && !rc;) {
+        bool moves = ice_sees(parser, "FIRST") || ice_sees(parser, "AFTER");
+        rc = change_attribute(ctx, alter, &place);
+        more = !moves && parser->next->kind == ICE_TOKEN_WORD;
+    }
+    return rc;
 }
 
 ice_rc ice_alter_columns(ice_ctx *ctx, ice_alteration *alter)

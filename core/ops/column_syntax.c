@@ -26,10 +26,7 @@ static const struct {
     { "dec", ICE_DECIMAL },
     { "datetime", ICE_TIMESTAMP },
     { "timestamp_ntz", ICE_TIMESTAMP },
-    { "timestamp without time zone", ICE_TIMESTAMP },
     { "timestamp_ltz", ICE_TIMESTAMPTZ },
-    { "timestamp with time zone", ICE_TIMESTAMPTZ },
-    { "timestamp with local time zone", ICE_TIMESTAMPTZ },
     { "text", ICE_STRING },
     { "varchar", ICE_STRING },
     { "nvarchar", ICE_STRING },
@@ -75,8 +72,34 @@ static ice_rc parse_parameters(ice_ctx *ctx, ice_parser *parser, ice_type_id id,
     return ice_buf_check(ctx, out);
 }
 
+/* What SQL lets follow a time or timestamp: its digits of a second, and then whether it has a zone. */
+static ice_rc parse_time_options(ice_ctx *ctx, ice_parser *parser, ice_type *type)
+{
+    enum { MICRO_DIGITS = 6, NANO_DIGITS = 9 };
+    bool is_time = type->id == ICE_TIME;
+    int64_t digits = MICRO_DIGITS;
+    if (ice_accept(parser, "(")) {
+        if (!ice_parse_int64(parser->next->source, &digits) || digits > (is_time ? MICRO_DIGITS : NANO_DIGITS))
+            return ice_syntax_error(ctx, parser, is_time ? "0 to 6 digits" : "0 to 9 digits");
+        parser->next++;
+        ice_rc rc = ice_expect(ctx, parser, ")");
+        if (rc)
+            return rc;
+    }
+    if (type->id == ICE_TIMESTAMP &&
+        (ice_accept(parser, "WITH TIME ZONE") || ice_accept(parser, "WITH LOCAL TIME ZONE")))
+        type->id = ICE_TIMESTAMPTZ;
+    else if (type->id != ICE_TIMESTAMPTZ)
+        ice_accept(parser, "WITHOUT TIME ZONE");
+    if (digits > MICRO_DIGITS)
+        type->id = type->id == ICE_TIMESTAMP ? ICE_TIMESTAMP_NS : ICE_TIMESTAMPTZ_NS;
+    return ICE_OK;
+}
+
 static ice_rc parse_primitive(ice_ctx *ctx, ice_parser *parser, ice_type *type)
 {
+    if (type->id == ICE_TIME || type->id == ICE_TIMESTAMP || type->id == ICE_TIMESTAMPTZ)
+        return parse_time_options(ctx, parser, type);
     ice_buf parameters = { 0 };
     ice_rc rc = parse_parameters(ctx, parser, type->id, &parameters);
     /* Iceberg has no place for the length of a varchar. */
