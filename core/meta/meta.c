@@ -99,3 +99,11 @@ bool ice_spec_is_unpartitioned(const ice_spec *spec)
             return false;
     return true;
 }
+
+const ice_partition_field *ice_spec_field_named(const ice_spec *spec, const char *name)
+{
+    for (uint32_t i = 0; i < spec->field_count; i++)
+        if (!strcmp(spec->fields[i].name, name))
+            return &spec->fields[i];
+    return NULL;
+}

@@ -115,6 +115,7 @@ const ice_spec *ice_meta_spec(const ice_meta *meta, int64_t id);
 const ice_sort_order *ice_meta_sort_order(const ice_meta *meta, int64_t id);
 const ice_snapshot *ice_meta_snapshot(const ice_meta *meta, int64_t id);
 const ice_ref *ice_meta_ref(const ice_meta *meta, const char *name);
+const ice_partition_field *ice_spec_field_named(const ice_spec *spec, const char *name);
 
 /* The current schema if it has the field, else the newest that does; NULL if none. */
 const ice_schema *ice_meta_schema_with(const ice_meta *meta, int32_t field_id);

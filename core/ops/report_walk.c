@@ -83,6 +83,18 @@ static int by_field_id(const void *a, const void *b)
     return (left->field_id > right->field_id) - (left->field_id < right->field_id);
 }
 
+/* A replaced field may have passed its name on. It then gets its id as a suffix, as a dropped one does in v1. */
+static ice_rc add_to_shape(ice_ctx *ctx, ice_arena *arena, const ice_partition_field *field,
+                           ice_partition_field *fields, ice_spec *shape)
+{
+    ice_partition_field *added = &fields[shape->field_count];
+    *added = *field;
+    if (ice_spec_field_named(shape, field->name))
+        added->name = ice_arena_format(ctx, arena, "%s_%" PRId32, field->name, field->field_id);
+    shape->field_count++;
+    return added->name ? ICE_OK : ICE_NOMEM;
+}
+
 ice_rc ice_report_partition_shape(ice_ctx *ctx, ice_report_row *row, ice_spec *out)
 {
     const ice_meta *meta = row->meta;
@@ -101,7 +113,8 @@ ice_rc ice_report_partition_shape(ice_ctx *ctx, ice_report_row *row, ice_spec *o
                 fields[index].transform = field->transform;
                 fields[index].type = field->type;
             } else if (index == out->field_count && ice_type_find(&row->request->schema->root, field->source_id)) {
-                fields[out->field_count++] = *field;
+                if (add_to_shape(ctx, &row->arena, field, fields, out))
+                    return ICE_NOMEM;
             }
         }
     }

@@ -92,14 +92,6 @@ bool ice_same_term(const ice_partition_field *a, const ice_partition_field *b)
            a->transform.width == b->transform.width;
 }
 
-const ice_partition_field *ice_spec_field_named(const ice_spec *spec, const char *name)
-{
-    for (uint32_t i = 0; i < spec->field_count; i++)
-        if (!strcmp(spec->fields[i].name, name))
-            return &spec->fields[i];
-    return NULL;
-}
-
 ice_rc ice_name_term(ice_ctx *ctx, ice_arena *arena, const ice_type *root, bool with_width, ice_partition_field *term)
 {
     const char *column = ice_field_path(ctx, arena, root, term->source_id);

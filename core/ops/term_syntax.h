@@ -13,9 +13,6 @@ ICE_CHECKED ice_rc ice_parse_named_term(ice_ctx *ctx, ice_parser *parser, ice_ty
 
 bool ice_same_term(const ice_partition_field *a, const ice_partition_field *b);
 
-/* NULL when there is none. */
-const ice_partition_field *ice_spec_field_named(const ice_spec *spec, const char *name);
-
 /* Gives a term the name that Java would, such as `id_bucket`, or `with_width`, `id_bucket_16`. */
 ICE_CHECKED ice_rc ice_name_term(ice_ctx *ctx, ice_arena *arena, const ice_type *root, bool with_width,
                                  ice_partition_field *term);
