@@ -14,6 +14,7 @@
 #include "ops/reach.h"
 #include "txn/produce.h"
 #include "type/text.h"
+#include "write/sort_key.h"
 
 enum { MAGIC_BYTES = 4 };
 
@@ -28,6 +29,7 @@ typedef struct {
     ice_file_info *files;
     size_t count, capacity;
     ice_name_mapping mapping;
+    ice_props properties;
     ice_reach live, adopted;
     ice_entry_list added;
     ice_arena arena, scratch;
@@ -195,7 +197,7 @@ static ice_rc adopt(ice_ctx *ctx, adoption *self, const ice_file_info *info)
     if (!rc)
         rc = ice_hive_constants(ctx, &self->scratch, meta, file.path, strlen(own_part(self, file.path)), &how);
     if (!rc)
-        rc = ice_measure(ctx, &self->scratch, self->state, &file, how, &meta->properties, &found);
+        rc = ice_measure(ctx, &self->scratch, self->state, &file, how, &self->properties, &found);
     if (rc || !found.rows)
         return rc;
     rc = check_rows(ctx, meta->spec, &how, &found);
@@ -240,6 +242,8 @@ static ice_rc start(ice_ctx *ctx, adoption *self, ice_table *table, const char *
         if (meta->spec->fields[i].transform.kind != ICE_VOID && !ice_can_derive(meta, &meta->spec->fields[i]))
             rc = ice_fail(ctx, ICE_UNSUPPORTED, "partition field %s cannot be worked out", meta->spec->fields[i].name);
     if (!rc)
+        rc = ice_sorted_properties(ctx, meta, &self->properties);
+    if (!rc)
         rc = ice_branch_head(ctx, meta, branch, &head);
     if (!rc && head)
         rc = ice_reach_snapshot(ctx, &self->live, self->state, head);
@@ -275,6 +279,7 @@ ice_rc ice_add_files(ice_ctx *ctx, ice_table *table, const char *branch, const c
                             (json_int_t)self.progress.rows, "added_bytes", (json_int_t)self.progress.bytes);
     ice_progress_end(ctx, &self.progress);
     ice_free(self.files);
+    ice_props_free(&self.properties);
     ice_reach_free(&self.live);
     ice_reach_free(&self.adopted);
     ice_entry_list_free(&self.added);

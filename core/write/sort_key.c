@@ -1,5 +1,7 @@
 #include "write/sort_key.h"
 
+#include "base/ascii.h"
+
 enum { NULL_FIRST, NOT_NULL, NULL_LAST };
 #define SIGN_BIT ((uint64_t)1 << 63)
 
@@ -98,5 +100,26 @@ ice_rc ice_sort_keys_make(ice_ctx *ctx, ice_arena *arena, const ice_sort_keys *k
     }
     ice_buf_free(&key);
     *out = (ice_vector){ .type = &ice_sort_key_field.type, .count = count, .s = slices };
+    return rc;
+}
+
+ice_rc ice_sorted_properties(ice_ctx *ctx, const ice_meta *meta, ice_props *out)
+{
+    bool may_lack_bounds =
+        ice_is_among(ice_props_get(&meta->properties, "write.metadata.metrics.default", "none"), "none, counts");
+    ice_buf key = { 0 };
+    ice_rc rc = ice_props_merge(ctx, out, &meta->properties);
+    for (uint32_t i = 0; may_lack_bounds && i < meta->sort_order->field_count && !rc; i++) {
+        const ice_sort_field *field = &meta->sort_order->fields[i];
+        ice_transform_kind kind = field->transform.kind;
+        ice_buf_clear(&key);
+        ice_buf_text(ctx, &key, "write.metadata.metrics.column.");
+        bool in_order = ice_type_path(ctx, &meta->schema->root, field->source_id, &key) && kind != ICE_BUCKET &&
+                        kind != ICE_VOID && kind != ICE_UNKNOWN_TRANSFORM;
+        rc = ice_buf_check(ctx, &key);
+        if (!rc && in_order && !ice_props_get(out, (const char *)key.ptr, NULL))
+            rc = ice_props_set(ctx, out, (const char *)key.ptr, "truncate(16)");
+    }
+    ice_buf_free(&key);
     return rc;
 }

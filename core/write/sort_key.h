@@ -23,4 +23,8 @@ ICE_CHECKED ice_rc ice_sort_keys_init(ice_ctx *ctx, ice_arena *arena, const ice_
 ICE_CHECKED ice_rc ice_sort_keys_make(ice_ctx *ctx, ice_arena *arena, const ice_sort_keys *keys,
                                       const ice_vector *columns, uint32_t count, ice_vector *out);
 
+/* The table's properties, with those added that give the columns it is sorted by bounds where others have none, as in
+ * Java. `*out` starts as { 0 }, and has to be freed after a failure too. */
+ICE_CHECKED ice_rc ice_sorted_properties(ice_ctx *ctx, const ice_meta *meta, ice_props *out);
+
 #endif

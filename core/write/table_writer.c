@@ -17,6 +17,7 @@ struct ice_table_writer {
     ice_type schema, sorter_schema;
     ice_router router;
     ice_sort_keys keys;
+    ice_props properties;
     ice_sorter *sorter; /* NULL when rows go straight to `series` */
     ice_series series;  /* with a sorter, only the pattern for each partition's */
     int64_t rows;
@@ -29,7 +30,7 @@ static ice_rc set_up_series(ice_ctx *ctx, ice_table_writer *writer, ice_output *
     ice_series *series = &writer->series;
     *series = (ice_series){ .output = output, .file = ice_entry_blank(), .target_size = target_size };
     series->spec = (ice_write_spec){ .schema = &writer->schema,
-                                     .properties = &meta->properties,
+                                     .properties = &writer->properties,
                                      .threads = ice_thread_budget(ctx),
                                      .memory = (size_t)ctx->env->settings.memory / ENCODER_SHARE };
     series->file.spec = meta->spec;
@@ -52,6 +53,8 @@ static ice_rc set_up(ice_ctx *ctx, ice_table_writer *writer, ice_output *output,
         rc = ice_router_init(ctx, meta, &writer->router);
     if (!rc)
         rc = ice_sort_keys_init(ctx, &writer->arena, meta, &writer->keys);
+    if (!rc)
+        rc = ice_sorted_properties(ctx, meta, &writer->properties);
     if (!rc)
         rc = set_up_series(ctx, writer, output, options.target_size);
     bool keyed = writer->keys.order != NULL;
@@ -147,6 +150,7 @@ void ice_table_writer_close(ice_ctx *ctx, ice_table_writer *writer)
     ice_series_close(ctx, &writer->series);
     ice_sorter_free(writer->sorter);
     ice_router_free(&writer->router);
+    ice_props_free(&writer->properties);
     ice_arena_free(&writer->arena);
     ice_arena_free(&writer->scratch);
     ice_free(writer);
