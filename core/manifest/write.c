@@ -22,6 +22,7 @@ struct ice_manifest_writer {
     ice_manifest_output output;
     const ice_spec *spec;
     ice_manifest manifest;
+    bool disputed;        /* engines would disagree on the bounds */
     field_range ranges[]; /* by the spec's fields */
 };
 
@@ -112,6 +113,16 @@ static ice_rc extend(ice_ctx *ctx, extreme *bound, ice_storage storage, const ic
     return rc;
 }
 
+/* Java compares UUIDs as two signed halves, and the spec as bytes. */
+static bool orders_differ(const ice_value *uuid, const extreme *bound)
+{
+    enum { HALF = ICE_UUID_BYTES / 2, SIGN = 0x80 };
+    if (bound->value.null || uuid->s.len != ICE_UUID_BYTES || bound->value.s.len != ICE_UUID_BYTES)
+        return false;
+    size_t deciding = memcmp(uuid->s.ptr, bound->value.s.ptr, HALF) != 0 ? 0 : HALF;
+    return (uuid->s.ptr[deciding] ^ bound->value.s.ptr[deciding]) & SIGN;
+}
+
 static ice_rc summarise(ice_ctx *ctx, ice_manifest_writer *writer, const ice_entry *entry)
 {
     ice_manifest *manifest = &writer->manifest;
@@ -124,6 +135,8 @@ static ice_rc summarise(ice_ctx *ctx, ice_manifest_writer *writer, const ice_ent
         field_range *range = &writer->ranges[i];
         const ice_value *value = &entry->partition[i];
         ice_storage storage = ice_storage_of(&writer->spec->fields[i].type);
+        if (!value->null && writer->spec->fields[i].type.id == ICE_UUID)
+            writer->disputed |= orders_differ(value, &range->lower) || orders_differ(value, &range->upper);
         if (value->null)
             range->null = true;
         else if (storage == ICE_F64 && __builtin_isnan(value->f))
@@ -193,7 +206,8 @@ ice_rc ice_manifest_finish(ice_ctx *ctx, ice_manifest_writer *writer, ice_arena 
             keep_bound(ctx, arena, type, &range->upper.value, &summaries[i].upper))
             return ICE_NOMEM;
     }
-    manifest.summary_count = writer->spec->field_count;
+    /* A summary without bounds would say that all values are null, so there is none at all. */
+    manifest.summary_count = writer->disputed ? 0 : writer->spec->field_count;
     manifest.summaries = manifest.summary_count ? summaries : NULL;
     ice_rc rc = ice_manifest_output_finish(ctx, &writer->output, &manifest.length);
     if (!rc)
