@@ -6,8 +6,6 @@
 #include "meta/history.h"
 #include "meta/schema_json.h"
 
-enum { DEFAULT_FORMAT_VERSION = 2 };
-
 /* Requirements. */
 
 static ice_rc check_ref(ice_members *in, const ice_meta *base)
@@ -113,36 +111,6 @@ static ice_rc remove_properties(ice_draft *draft, ice_members *in)
     return properties ? in->rc : ICE_NOMEM;
 }
 
-/* `holder` has the id of the snapshot whose statistics go. */
-static ice_rc drop_statistics(ice_draft *draft, const char *key, const json_t *holder)
-{
-    ice_members in = ice_members_of(draft->ctx, holder);
-    int64_t id = ice_need_int(&in, "snapshot-id");
-    if (in.rc)
-        return in.rc;
-    json_t *ids = json_pack("[I]", (json_int_t)id);
-    ice_rc rc = ids ? ice_draft_remove(draft, key, "snapshot-id", ids) : ice_nomem(draft->ctx);
-    json_decref(ids);
-    return rc;
-}
-
-static ice_rc put_statistics(ice_draft *draft, ice_members *in, const char *key)
-{
-    json_t *file = ice_need_json(in, key, JSON_OBJECT);
-    ice_rc rc = in->rc ? in->rc : drop_statistics(draft, key, file);
-    return rc ? rc : ice_json_append(draft->ctx, ice_draft_edit(draft, key, JSON_ARRAY), json_incref(file));
-}
-
-static ice_rc remove_layouts(ice_draft *draft, ice_members *in, ice_layout_kind kind, const char *key)
-{
-    const ice_layout_info *info = &ice_layouts[kind];
-    const json_t *ids = ice_need_json(in, key, JSON_ARRAY);
-    ice_rc rc = in->rc ? in->rc : ice_draft_remove(draft, info->list_key, info->id_key, ids);
-    if (!rc && !ice_draft_find(draft, info->list_key, info->id_key, ice_draft_int(draft, info->current_key)))
-        return ice_fail(draft->ctx, ICE_INVALID, "the current %s cannot be removed", info->noun);
-    return rc;
-}
-
 static const struct {
     const char *action;
     ice_rc (*apply)(ice_draft *draft, ice_members *in);
@@ -174,17 +142,6 @@ static ice_rc apply_update(ice_draft *draft, const json_t *update)
         if (strcmp(action, ice_layouts[kind].set_action) == 0)
             return ice_draft_set_layout(draft, &in, kind);
     }
-    if (strcmp(action, "remove-schemas") == 0)
-        return remove_layouts(draft, &in, ICE_SCHEMAS, "schema-ids");
-    if (strcmp(action, "remove-partition-specs") == 0)
-        return remove_layouts(draft, &in, ICE_SPECS, "spec-ids");
-    if (strcmp(action, "set-statistics") == 0 || strcmp(action, "set-partition-statistics") == 0)
-        return put_statistics(draft, &in, action + strlen("set-"));
-    if (strcmp(action, "remove-statistics") == 0 || strcmp(action, "remove-partition-statistics") == 0)
-        return drop_statistics(draft, action + strlen("remove-"), update);
-    /* A table that has encryption keys is never loaded, so there are none to remove. */
-    if (strcmp(action, "remove-encryption-key") == 0)
-        return ICE_OK;
     return ice_fail(draft->ctx, ICE_UNSUPPORTED, "the update %.100s is not supported", action);
 }
 
@@ -193,7 +150,7 @@ static ice_rc apply_update(ice_draft *draft, const json_t *update)
 static json_t *empty_document(void)
 {
     return json_pack("{si ss ss si si si si s[] si s[] si si s[] s{} si s{} s[] s[] s[]}", "format-version",
-                     DEFAULT_FORMAT_VERSION, "table-uuid", "", "location", "", "last-sequence-number", 0,
+                     ICE_DEFAULT_FORMAT_VERSION, "table-uuid", "", "location", "", "last-sequence-number", 0,
                      "last-updated-ms", 0, "last-column-id", 0, "current-schema-id", -1, "schemas", "default-spec-id",
                      -1, "partition-specs", "last-partition-id", ICE_FIRST_PARTITION_ID - 1, "default-sort-order-id", 0,
                      "sort-orders", "properties", "current-snapshot-id", ICE_NO_SNAPSHOT, "refs", "snapshots",

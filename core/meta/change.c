@@ -19,7 +19,7 @@ static void append(ice_change *change, json_t **list, json_t *item)
 }
 
 /* Only the first requirement on a thing counts: a later one may come from a draft that already has earlier updates. */
-void ice_change_require(ice_change *change, json_t *requirement)
+static void require(ice_change *change, json_t *requirement)
 {
     const json_t *type = json_object_get(requirement, "type"), *ref = json_object_get(requirement, "ref");
     for (size_t i = 0; i < json_array_size(change->requirements); i++) {
@@ -41,14 +41,26 @@ void ice_change_update(ice_change *change, json_t *update)
 static void update_table(ice_change *change, const ice_meta *base, json_t *update)
 {
     if (base && base->uuid)
-        ice_change_require(change, json_pack("{ss ss}", "type", "assert-table-uuid", "uuid", base->uuid));
+        require(change, json_pack("{ss ss}", "type", "assert-table-uuid", "uuid", base->uuid));
     ice_change_update(change, update);
 }
 
 /* The key of such a requirement is its type without "assert-". */
 static void require_id(ice_change *change, const char *type, int32_t id)
 {
-    ice_change_require(change, json_pack("{ss si}", "type", type, type + strlen("assert-"), id));
+    require(change, json_pack("{ss si}", "type", type, type + strlen("assert-"), id));
+}
+
+void ice_change_require_schema(ice_change *change, const ice_meta *base)
+{
+    require_id(change, ice_layouts[ICE_SCHEMAS].requirement, base->schema->id);
+}
+
+void ice_change_require_layout(ice_change *change, const ice_meta *base)
+{
+    ice_change_require_schema(change, base);
+    require_id(change, ice_layouts[ICE_SPECS].requirement, base->spec->id);
+    require_id(change, ice_layouts[ICE_SORT_ORDERS].requirement, base->sort_order->id);
 }
 
 static void require_ref(ice_change *change, const ice_meta *base, const char *name)
@@ -56,8 +68,8 @@ static void require_ref(ice_change *change, const ice_meta *base, const char *na
     if (!base)
         return;
     const ice_ref *ref = ice_meta_ref(base, name);
-    ice_change_require(change, json_pack("{ss ss so}", "type", "assert-ref-snapshot-id", "ref", name, "snapshot-id",
-                                         ref ? json_integer(ref->snapshot_id) : json_null()));
+    require(change, json_pack("{ss ss so}", "type", "assert-ref-snapshot-id", "ref", name, "snapshot-id",
+                              ref ? json_integer(ref->snapshot_id) : json_null()));
 }
 
 /* Takes over `item`. One that the table already has is only put in force. */
@@ -83,7 +95,7 @@ void ice_change_set_schema(ice_ctx *ctx, ice_change *change, const ice_meta *bas
 {
     if (base) {
         require_id(change, "assert-last-assigned-field-id", base->last_column_id);
-        require_id(change, ice_layouts[ICE_SCHEMAS].requirement, base->schema->id);
+        ice_change_require_schema(change, base);
     }
     set_layout(ctx, change, base, ICE_SCHEMAS, ice_schema_to_json(ctx, schema));
 }
@@ -221,7 +233,7 @@ ice_fate ice_change_fate(const ice_change *change, const ice_meta *later)
 
 void ice_change_create(ice_ctx *ctx, ice_change *change, const ice_table_def *def, const char *location)
 {
-    ice_change_require(change, json_pack("{ss}", "type", "assert-create"));
+    require(change, json_pack("{ss}", "type", "assert-create"));
     ice_change_set_format_version(change, NULL, def->format_version);
     ice_change_set_schema(ctx, change, NULL, &def->schema);
     ice_change_set_spec(ctx, change, NULL, &def->spec);

@@ -14,9 +14,12 @@ typedef struct {
 
 void ice_change_free(ice_change *change);
 
-/* Any requirement or update in the protocol's JSON. Both take over the reference; NULL fails the change. */
-void ice_change_require(ice_change *change, json_t *requirement);
+/* Any update in the protocol's JSON. Takes over the reference; NULL fails the change. */
 void ice_change_update(ice_change *change, json_t *update);
+
+/* That the schema in force, or with it the spec and the sort order, is still that of `base`. */
+void ice_change_require_schema(ice_change *change, const ice_meta *base);
+void ice_change_require_layout(ice_change *change, const ice_meta *base);
 
 /* Each of these adds the updates, and the requirements on `base`, that Java's UpdateRequirements would. Ids of new
  * schemas, specs and orders are assigned here, reusing that of an equal one. */

@@ -73,19 +73,6 @@ static ice_rc raise_counter(ice_draft *draft, const char *key, int64_t value)
     return value > ice_draft_int(draft, key) ? ice_draft_set_int(draft, key, value) : ICE_OK;
 }
 
-static ice_rc check_field(ice_ctx *ctx, const ice_field *field, int64_t format_version)
-{
-    const ice_type_info *type = &ice_types[field->type.id];
-    if (type->since_version > format_version)
-        return ice_fail(ctx, ICE_INVALID, "%s: the type %s needs format version %d", field->name, type->name,
-                        type->since_version);
-    if (field->initial_default && format_version < 3)
-        return ice_fail(ctx, ICE_INVALID, "%s: a default value needs format version 3", field->name);
-    if (field->type.id == ICE_UNKNOWN && field->required)
-        return ice_fail(ctx, ICE_INVALID, "%s: a field of type unknown cannot be required", field->name);
-    return ICE_OK;
-}
-
 static ice_rc claim(ice_ctx *ctx, ice_map *seen, ice_slice key, const char *what, const char *name)
 {
     ice_map_entry *entry;
@@ -102,8 +89,6 @@ static ice_rc admit_fields(ice_draft *draft, const ice_type *type)
         const ice_field *field = &type->fields[i];
         rc = claim(draft->ctx, &names, ice_slice_text(field->name), "the name", field->name);
         if (!rc)
-            rc = check_field(draft->ctx, field, ice_draft_int(draft, "format-version"));
-        if (!rc)
             rc = raise_counter(draft, "last-column-id", field->id);
         if (!rc)
             rc = admit_fields(draft, &field->type);
@@ -112,28 +97,10 @@ static ice_rc admit_fields(ice_draft *draft, const ice_type *type)
     return rc;
 }
 
-static ice_rc check_identifier(ice_ctx *ctx, const ice_schema *schema, int32_t id)
-{
-    uint32_t route[ICE_MAX_DEPTH], depth = ice_type_route(&schema->root, id, route);
-    const ice_field *key = ice_type_find(&schema->root, id);
-    const ice_type *at = &schema->root;
-    for (uint32_t level = 0; level < depth; level++) {
-        if (at->id != ICE_STRUCT || !at->fields[route[level]].required)
-            return ice_fail(ctx, ICE_INVALID, "the identifier field %s has to be NOT NULL, and in no list or map",
-                            key->name);
-        at = &at->fields[route[level]].type;
-    }
-    if (ice_storage_of(at) == ICE_NESTED || ice_storage_of(at) == ICE_F64 || at->id == ICE_VARIANT)
-        return ice_fail(ctx, ICE_INVALID, "the identifier field %s cannot be a %s", key->name, ice_types[at->id].name);
-    return ICE_OK;
-}
-
 static ice_rc admit_schema(ice_draft *draft, const json_t *item)
 {
     ice_schema schema;
     ice_rc rc = ice_schema_from_json(draft->ctx, &draft->arena, item, &schema);
-    for (uint32_t i = 0; !rc && i < schema.identifier_count; i++)
-        rc = check_identifier(draft->ctx, &schema, schema.identifier_ids[i]);
     return rc ? rc : admit_fields(draft, &schema.root);
 }
 
@@ -162,15 +129,13 @@ ice_rc ice_draft_add_layout(ice_draft *draft, ice_members *in, ice_layout_kind k
 {
     const ice_layout_info *info = &ice_layouts[kind];
     json_t *item = ice_need_json(in, info->item_key, JSON_OBJECT);
-    int32_t last_column_id = ice_member_int32(in, "last-column-id", 0), id = 0;
+    int32_t id = 0;
     json_t *list = in->rc ? NULL : ice_draft_edit(draft, info->list_key, JSON_ARRAY);
     if (!list)
         return in->rc ? in->rc : ICE_NOMEM;
     bool is_new;
     ice_rc rc = ice_layout_id(draft->ctx, kind, list, item, &id, &is_new);
     draft->last_added[kind] = id;
-    if (!rc)
-        rc = raise_counter(draft, "last-column-id", last_column_id);
     if (rc || !is_new)
         return rc;
 
@@ -218,25 +183,18 @@ static ice_rc check_source(ice_ctx *ctx, const ice_schema *schema, int32_t id, i
     return ICE_OK;
 }
 
-static ice_rc check_partition_field(ice_ctx *ctx, const ice_schema *schema, const ice_partition_field *field,
-                                    bool is_new)
-{
-    const ice_field *column = is_new ? ice_type_child(&schema->root, ice_slice_text(field->name)) : NULL;
-    bool may_share_name = field->transform.kind == ICE_IDENTITY || field->transform.kind == ICE_VOID;
-    ice_rc rc = check_source(ctx, schema, field->source_id, field->transform, is_new);
-    if (!rc && column && strcmp(column->name, field->name) == 0 && !(may_share_name && column->id == field->source_id))
-        rc = ice_fail(ctx, ICE_INVALID, "a column has that name");
-    return rc ? ice_wrap(ctx, rc, "partition field %s", field->name) : ICE_OK;
-}
-
 ice_rc ice_layout_check(ice_ctx *ctx, const ice_meta *base, const ice_meta *meta)
 {
     bool new_schema = !base || base->schema->id != meta->schema->id;
     bool new_spec = !base || base->spec->id != meta->spec->id;
     bool new_order = !base || base->sort_order->id != meta->sort_order->id;
     ice_rc rc = ICE_OK;
-    for (uint32_t i = 0; !rc && (new_schema || new_spec) && i < meta->spec->field_count; i++)
-        rc = check_partition_field(ctx, meta->schema, &meta->spec->fields[i], new_spec);
+    for (uint32_t i = 0; !rc && (new_schema || new_spec) && i < meta->spec->field_count; i++) {
+        const ice_partition_field *field = &meta->spec->fields[i];
+        rc = check_source(ctx, meta->schema, field->source_id, field->transform, new_spec);
+        if (rc)
+            rc = ice_wrap(ctx, rc, "partition field %s", field->name);
+    }
     for (uint32_t i = 0; !rc && (new_schema || new_order) && i < meta->sort_order->field_count; i++) {
         const ice_sort_field *field = &meta->sort_order->fields[i];
         rc = check_source(ctx, meta->schema, field->source_id, field->transform, new_order);

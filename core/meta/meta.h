@@ -7,7 +7,7 @@
 #include "type/name_mapping.h"
 #include "type/transform.h"
 
-enum { ICE_MAX_FORMAT_VERSION = 3, ICE_FIRST_PARTITION_ID = 1000 };
+enum { ICE_DEFAULT_FORMAT_VERSION = 2, ICE_MAX_FORMAT_VERSION = 3, ICE_FIRST_PARTITION_ID = 1000 };
 
 #define ICE_MAIN_BRANCH "main"
 #define ICE_NAME_MAPPING_PROPERTY "schema.name-mapping.default"

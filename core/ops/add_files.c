@@ -225,11 +225,9 @@ static ice_rc check_added(ice_ctx *ctx, void *argument, const ice_state *state, 
 static ice_rc set_mapping(ice_ctx *ctx, void *argument, const ice_meta *meta, ice_change *change)
 {
     const adoption *self = argument;
-    int32_t schema_id = self->state->meta->schema->id;
-    if (meta->schema->id != schema_id)
+    if (meta->schema->id != self->state->meta->schema->id)
         return ice_fail(ctx, ICE_CONFLICT, "another writer changed the columns while the files were being read");
-    ice_change_require(change,
-                       json_pack("{ss si}", "type", "assert-current-schema-id", "current-schema-id", schema_id));
+    ice_change_require_schema(change, meta);
     return ice_change_name_mapping(ctx, change, meta, &meta->schema->root);
 }
 

@@ -56,17 +56,6 @@ static ice_rc parse_clause(ice_ctx *ctx, ice_alteration *alter)
     return no_such_clause(ctx, &alter->parser);
 }
 
-/* The clause was checked against all three, so a catalog may not apply it once any of them has changed. */
-static void require_layout(ice_change *change, const ice_meta *meta)
-{
-    ice_change_require(change,
-                       json_pack("{ss si}", "type", "assert-current-schema-id", "current-schema-id", meta->schema->id));
-    ice_change_require(change,
-                       json_pack("{ss si}", "type", "assert-default-spec-id", "default-spec-id", meta->spec->id));
-    ice_change_require(change, json_pack("{ss si}", "type", "assert-default-sort-order-id", "default-sort-order-id",
-                                         meta->sort_order->id));
-}
-
 static ice_rc apply_clause(ice_ctx *ctx, void *argument, ice_edit *edit)
 {
     ice_alter_request *request = argument;
@@ -80,7 +69,8 @@ static ice_rc apply_clause(ice_ctx *ctx, void *argument, ice_edit *edit)
     if (!rc && alter.changes_columns && request->columns_are_fixed)
         rc = ice_fail(ctx, ICE_DENIED, "%s", request->columns_are_fixed);
     request->changes_columns = alter.changes_columns;
-    require_layout(&edit->change, meta);
+    /* The clause was checked against all three, so a catalog may not apply it once any of them has changed. */
+    ice_change_require_layout(&edit->change, meta);
     return rc;
 }
 

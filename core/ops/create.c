@@ -6,8 +6,6 @@
 #include "ops/schema_rules.h"
 #include "ops/term_syntax.h"
 
-enum { DEFAULT_FORMAT_VERSION = 2 };
-
 /* Clauses that name columns are passed over at first, and parsed once all columns are known. */
 typedef enum { PRIMARY_KEY, PARTITIONED_BY, ORDERED_BY, CLAUSE_COUNT } clause;
 
@@ -192,7 +190,7 @@ static ice_rc complete(ice_ctx *ctx, outline *seen, const ice_schema *like)
 
 ice_rc ice_definition_parse(ice_ctx *ctx, const char *text, const ice_schema *like, ice_definition *out)
 {
-    out->def = (ice_table_def){ .format_version = DEFAULT_FORMAT_VERSION,
+    out->def = (ice_table_def){ .format_version = ICE_DEFAULT_FORMAT_VERSION,
                                 .schema.root.id = ICE_STRUCT,
                                 .properties = &out->properties };
     outline seen = { .definition = out };

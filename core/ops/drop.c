@@ -3,17 +3,6 @@
 
 #include "ops/cleanup.h"
 
-static ice_rc reach_everything(ice_ctx *ctx, const ice_state *state, ice_reach *reach)
-{
-    const ice_meta *meta = state->meta;
-    ice_rc rc = ice_reach_statistics(ctx, reach, state, NULL);
-    for (size_t i = 0; !rc && i < meta->snapshot_count; i++)
-        rc = ice_reach_snapshot(ctx, reach, state, &meta->snapshots[i]);
-    for (size_t i = 0; !rc && i < meta->metadata_log_count; i++)
-        rc = ice_reach_file(ctx, reach, state, meta->metadata_log[i].path, ICE_REACHED_METADATA);
-    return rc ? rc : ice_reach_file(ctx, reach, state, state->metadata_path, ICE_REACHED_METADATA);
-}
-
 static ice_rc delete_files(ice_ctx *ctx, const ice_state *state, const ice_reach *reach, int64_t *deleted)
 {
     ice_deleter deleter = { .io = state->io, .progress = &(ice_progress){ .operation = "drop" } };
@@ -41,7 +30,9 @@ ice_rc ice_drop_table(ice_ctx *ctx, ice_catalog *catalog, const char *name, bool
     if (!rc)
         rc = ice_cleanup_start(ctx, table, false, &state);
     if (!rc)
-        rc = reach_everything(ctx, state, &reach);
+        rc = ice_reach_table(ctx, &reach, state);
+    if (!rc)
+        rc = ice_reach_file(ctx, &reach, state, state->metadata_path, ICE_REACHED_METADATA);
     if (!rc)
         rc = ice_catalog_drop(ctx, catalog, name, purge);
     if (!rc)

@@ -97,16 +97,6 @@ static ice_rc choose(ice_ctx *ctx, expiry *self, ice_edit *edit, bool *keep)
     return rc;
 }
 
-/* With `wanted` NULL, all of them. */
-static ice_rc reach_snapshots(ice_ctx *ctx, ice_reach *reach, const ice_state *state, const bool *wanted)
-{
-    ice_rc rc = ice_reach_statistics(ctx, reach, state, wanted);
-    for (size_t i = 0; i < state->meta->snapshot_count && !rc; i++)
-        if (!wanted || wanted[i])
-            rc = ice_reach_snapshot(ctx, reach, state, &state->meta->snapshots[i]);
-    return rc;
-}
-
 /* Whether a file of the expired snapshots is ours to delete. */
 static ice_rc may_delete(ice_ctx *ctx, expiry *self, const ice_state *state, const char *path, bool *out)
 {
@@ -118,14 +108,14 @@ static ice_rc may_delete(ice_ctx *ctx, expiry *self, const ice_state *state, con
 static ice_rc survey(ice_ctx *ctx, expiry *self, const ice_state *state, const bool *keep)
 {
     const ice_meta *meta = state->meta;
-    ice_rc rc = reach_snapshots(ctx, &self->kept, state, keep);
+    ice_rc rc = ice_reach_snapshots(ctx, &self->kept, state, keep);
     for (size_t i = 0; i < meta->snapshot_count && !rc; i++) {
         ice_map_entry *entry;
         if (!keep[i])
             rc = ice_map_put(ctx, &self->chosen, ice_slice_of(&meta->snapshots[i].id, sizeof(int64_t)), &entry);
     }
     if (!rc)
-        rc = reach_snapshots(ctx, &self->doomed, state, NULL);
+        rc = ice_reach_snapshots(ctx, &self->doomed, state, NULL);
     if (rc)
         return ice_wrap(ctx, rc, "nothing was expired");
     for (size_t i = 0; i < self->doomed.files.count && !rc; i++) {
@@ -167,7 +157,7 @@ static ice_rc rehearse(ice_ctx *ctx, expiry *self, const ice_state *state)
 static ice_rc delete_files(ice_ctx *ctx, expiry *self, const ice_state *state, ice_deleter *deleter, json_int_t *counts)
 {
     /* Whatever was committed meanwhile is in the table now, and may need files that seemed to be free. */
-    ice_rc rc = deleter->dry_run || !self->surveyed ? ICE_OK : reach_snapshots(ctx, &self->kept, state, NULL);
+    ice_rc rc = deleter->dry_run || !self->surveyed ? ICE_OK : ice_reach_snapshots(ctx, &self->kept, state, NULL);
     self->progress.files = 0;
     self->progress.files_total = self->doomed.files.count;
     for (size_t i = 0; i < self->doomed.files.count && !rc; i++) {

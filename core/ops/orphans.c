@@ -93,13 +93,7 @@ static ice_rc list_folders(ice_ctx *ctx, sweep *self)
 
 static ice_rc reach_everything(ice_ctx *ctx, sweep *self)
 {
-    const ice_state *state = self->state;
-    const ice_meta *meta = state->meta;
-    ice_rc rc = ice_reach_statistics(ctx, &self->kept, state, NULL);
-    for (size_t i = 0; i < meta->snapshot_count && !rc; i++)
-        rc = ice_reach_snapshot(ctx, &self->kept, state, &meta->snapshots[i]);
-    for (size_t i = 0; i < meta->metadata_log_count && !rc; i++)
-        rc = ice_reach_file(ctx, &self->kept, state, meta->metadata_log[i].path, ICE_REACHED_METADATA);
+    ice_rc rc = ice_reach_table(ctx, &self->kept, self->state);
     return rc ? ice_wrap(ctx, rc, "nothing was deleted") : ICE_OK;
 }
 

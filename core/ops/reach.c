@@ -113,6 +113,23 @@ ice_rc ice_reach_statistics(ice_ctx *ctx, ice_reach *reach, const ice_state *sta
     return rc;
 }
 
+ice_rc ice_reach_snapshots(ice_ctx *ctx, ice_reach *reach, const ice_state *state, const bool *wanted)
+{
+    ice_rc rc = ice_reach_statistics(ctx, reach, state, wanted);
+    for (size_t i = 0; i < state->meta->snapshot_count && !rc; i++)
+        if (!wanted || wanted[i])
+            rc = ice_reach_snapshot(ctx, reach, state, &state->meta->snapshots[i]);
+    return rc;
+}
+
+ice_rc ice_reach_table(ice_ctx *ctx, ice_reach *reach, const ice_state *state)
+{
+    ice_rc rc = ice_reach_snapshots(ctx, reach, state, NULL);
+    for (size_t i = 0; i < state->meta->metadata_log_count && !rc; i++)
+        rc = ice_reach_file(ctx, reach, state, state->meta->metadata_log[i].path, ICE_REACHED_METADATA);
+    return rc;
+}
+
 static ice_rc look_at(ice_ctx *ctx, ice_io *io, ice_reached *file)
 {
     if (file->presence != ICE_NOT_LOOKED_AT)

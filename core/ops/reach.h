@@ -41,6 +41,12 @@ ICE_CHECKED ice_rc ice_reach_snapshot(ice_ctx *ctx, ice_reach *reach, const ice_
  * is NULL. Those of a snapshot that is gone are always added. */
 ICE_CHECKED ice_rc ice_reach_statistics(ice_ctx *ctx, ice_reach *reach, const ice_state *state, const bool *wanted);
 
+/* Both of the above, for the snapshots that `wanted` marks, or all if that is NULL. */
+ICE_CHECKED ice_rc ice_reach_snapshots(ice_ctx *ctx, ice_reach *reach, const ice_state *state, const bool *wanted);
+
+/* All snapshots, and the earlier metadata files that are in the log. */
+ICE_CHECKED ice_rc ice_reach_table(ice_ctx *ctx, ice_reach *reach, const ice_state *state);
+
 /* Adds one file by its recorded path. */
 ICE_CHECKED ice_rc ice_reach_file(ice_ctx *ctx, ice_reach *reach, const ice_state *state, const char *recorded,
                                   ice_reached_kind kind);

@@ -6,6 +6,8 @@
 #include "manifest/write.h"
 #include "meta/version.h"
 #include "ops/alter.h"
+#include "txn/produce.h"
+#include "txn/summary.h"
 #include "type/text.h"
 
 static const struct {
@@ -99,29 +101,18 @@ static ice_rc parse_ref_options(ice_ctx *ctx, ice_parser *parser, const ice_meta
 /* A branch has to point at something, so in an empty table it starts from a snapshot without files. */
 static ice_rc add_empty_snapshot(ice_ctx *ctx, ice_edit *edit, int64_t *id)
 {
-    const ice_meta *meta = edit->meta;
-    if (meta->last_sequence_number == INT64_MAX)
-        return ice_fail(ctx, ICE_LIMIT, "the table has run out of sequence numbers");
-    json_t *summary =
-        json_pack("{ss ss ss ss ss ss}", "total-records", "0", "total-files-size", "0", "total-data-files", "0",
-                  "total-delete-files", "0", "total-position-deletes", "0", "total-equality-deletes", "0");
-    int64_t now = ice_now_ms(ctx);
-    ice_snapshot snapshot = { .timestamp_ms = ICE_MAX(now, meta->last_updated_ms),
-                              .sequence_number = meta->format_version > 1 ? meta->last_sequence_number + 1 : 0,
-                              .parent_id = ICE_ABSENT,
-                              .schema_id = meta->schema->id,
-                              .first_row_id = meta->next_row_id,
-                              .added_rows = ICE_ABSENT,
-                              .operation = "append",
-                              .summary = summary };
-    ice_rc rc = summary ? ice_random_bytes(ctx, &snapshot.id, sizeof snapshot.id) : ice_nomem(ctx);
-    *id = snapshot.id = (snapshot.id & INT64_MAX) | 1;
+    ice_snapshot snapshot = { 0 };
+    json_t *summary = ice_summary_to_json(ctx, &(ice_summary){ 0 }, "append", NULL);
+    ice_rc rc = summary ? ice_choose_snapshot_id(ctx, id) : ICE_NOMEM;
+    if (!rc)
+        rc = ice_next_snapshot(ctx, edit->meta, *id, NULL, &snapshot);
+    snapshot.summary = summary;
     if (!rc)
         rc = ice_edit_new_file(ctx, edit, edit->state, ICE_METADATA_FOLDER, "snap.avro", &snapshot.manifest_list);
     if (!rc)
         rc = ice_manifest_list_write(ctx, edit->state, &snapshot, NULL, 0);
     if (!rc)
-        ice_change_add_snapshot(&edit->change, meta, &snapshot);
+        ice_change_add_snapshot(&edit->change, edit->meta, &snapshot);
     json_decref(summary);
     return rc;
 }

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/platform.h"
 #include "io/path.h"
+#include "manifest/layout.h"
 
 enum { DEFAULT_TARGET_SIZE = 8 << 20 };
 
@@ -24,15 +25,13 @@ ice_rc ice_manifest_series_init(ice_ctx *ctx, const ice_state *state, int64_t sn
 bool ice_spec_is_writable(const ice_spec *spec)
 {
     for (uint32_t i = 0; i < spec->field_count; i++)
-        if (spec->fields[i].type.id == ICE_UNKNOWN && spec->fields[i].transform.kind != ICE_VOID)
+        if (ice_partition_is_opaque(&spec->fields[i]))
             return false;
     return true;
 }
 
 static ice_rc open_manifest(ice_ctx *ctx, ice_manifest_series *series, const ice_spec *spec, bool holds_deletes)
 {
-    if (!ice_spec_is_writable(spec))
-        return ice_fail(ctx, ICE_UNSUPPORTED, "partition spec %" PRId32 " has a field of unknown type", spec->id);
     ice_rc rc = ICE_RESERVE(ctx, series->items, series->capacity, series->count + 1);
     if (rc)
         return rc;

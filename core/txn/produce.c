@@ -8,8 +8,6 @@
 #include "txn/retry.h"
 #include "txn/validate.h"
 
-#define MAIN_BRANCH "main"
-
 static const char *const operation_names[] = {
     [ICE_APPEND] = "append", [ICE_OVERWRITE] = "overwrite", [ICE_DELETE] = "delete", [ICE_REPLACE] = "replace"
 };
@@ -43,7 +41,7 @@ typedef struct {
 ice_rc ice_branch_head(ice_ctx *ctx, const ice_meta *meta, const char *branch, const ice_snapshot **out)
 {
     *out = meta->snapshot;
-    if (!branch || !strcmp(branch, MAIN_BRANCH))
+    if (!branch || !strcmp(branch, ICE_MAIN_BRANCH))
         return ICE_OK;
     const ice_ref *ref = ice_meta_ref(meta, branch);
     if (ref && ref->is_tag)
@@ -52,11 +50,26 @@ ice_rc ice_branch_head(ice_ctx *ctx, const ice_meta *meta, const char *branch, c
     return *out ? ICE_OK : ice_fail(ctx, ICE_NOT_FOUND, "the table has no branch %s", branch);
 }
 
-static ice_rc choose_snapshot_id(ice_ctx *ctx, int64_t *out)
+ice_rc ice_choose_snapshot_id(ice_ctx *ctx, int64_t *out)
 {
     ice_rc rc = ice_random_bytes(ctx, out, sizeof *out);
     *out = (*out & INT64_MAX) | 1;
     return rc;
+}
+
+ice_rc ice_next_snapshot(ice_ctx *ctx, const ice_meta *meta, int64_t id, const ice_snapshot *parent, ice_snapshot *out)
+{
+    if (meta->last_sequence_number == INT64_MAX)
+        return ice_fail(ctx, ICE_LIMIT, "the table has run out of sequence numbers");
+    int64_t now = ice_now_ms(ctx);
+    *out = (ice_snapshot){ .id = id,
+                           .timestamp_ms = ICE_MAX(now, meta->last_updated_ms),
+                           .sequence_number = meta->format_version > 1 ? meta->last_sequence_number + 1 : 0,
+                           .parent_id = parent ? parent->id : ICE_ABSENT,
+                           .schema_id = meta->schema->id,
+                           .first_row_id = meta->next_row_id,
+                           .added_rows = ICE_ABSENT };
+    return ICE_OK;
 }
 
 /* Their sequence numbers and row ids are inherited, so these manifests serve every attempt in one format version. */
@@ -114,27 +127,18 @@ static const char *list_path(ice_ctx *ctx, const producer *self, attempt *try)
 
 static ice_rc write_snapshot(ice_ctx *ctx, const producer *self, attempt *try)
 {
-    const ice_meta *meta = self->latest->meta;
-    if (meta->last_sequence_number == INT64_MAX)
-        return ice_fail(ctx, ICE_LIMIT, "the table has run out of sequence numbers");
+    ice_rc rc = ice_next_snapshot(ctx, self->latest->meta, self->snapshot_id, try->parent, &try->snapshot);
+    if (rc)
+        return rc;
     const char *operation = operation_names[self->production->operation], *path = list_path(ctx, self, try);
     const char *resolved = path ? ice_state_resolve(ctx, self->latest, &try->arena, path) : NULL;
     try->summary_json = resolved ? ice_summary_to_json(ctx, &try->summary, operation, try->parent) : NULL;
     if (!try->summary_json)
         return ICE_NOMEM;
-    int64_t now = ice_now_ms(ctx);
-    try->snapshot = (ice_snapshot){ .id = self->snapshot_id,
-                                    .timestamp_ms = ICE_MAX(now, meta->last_updated_ms),
-                                    .sequence_number = meta->format_version > 1 ? meta->last_sequence_number + 1 : 0,
-                                    .parent_id = try->parent ? try->parent->id : ICE_ABSENT,
-                                    .schema_id = meta->schema->id,
-                                    .first_row_id = meta->next_row_id,
-                                    .added_rows = ICE_ABSENT,
-                                    .manifest_list = path,
-                                    .operation = operation,
-                                    .summary = try->summary_json };
-    ice_rc rc =
-        ice_manifest_list_write(ctx, self->latest, &try->snapshot, try->assembly.manifests, try->assembly.count);
+    try->snapshot.manifest_list = path;
+    try->snapshot.operation = operation;
+    try->snapshot.summary = try->summary_json;
+    rc = ice_manifest_list_write(ctx, self->latest, &try->snapshot, try->assembly.manifests, try->assembly.count);
     if (!rc)
         try->written_list = resolved;
     return rc;
@@ -144,7 +148,7 @@ static ice_rc describe_change(ice_ctx *ctx, const producer *self, attempt *try)
 {
     const ice_production *production = self->production;
     const ice_meta *meta = self->latest->meta;
-    const char *branch = production->branch ? production->branch : MAIN_BRANCH;
+    const char *branch = production->branch ? production->branch : ICE_MAIN_BRANCH;
     const ice_ref *known = ice_meta_ref(meta, branch);
     ice_ref ref = known ? *known : (ice_ref){ branch, 0, false, ICE_ABSENT, ICE_ABSENT, ICE_ABSENT };
     ref.snapshot_id = self->snapshot_id;
@@ -238,7 +242,7 @@ ice_rc ice_produce(ice_ctx *ctx, ice_table *table, const ice_state *base, const 
                    const ice_state **out)
 {
     producer self = { .table = table, .base = base, .production = production };
-    ice_rc rc = choose_snapshot_id(ctx, &self.snapshot_id);
+    ice_rc rc = ice_choose_snapshot_id(ctx, &self.snapshot_id);
     if (!rc)
         rc = ice_targets_init(ctx, base, production, &self.targets);
     if (!rc)

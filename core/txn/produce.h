@@ -48,4 +48,10 @@ ICE_CHECKED ice_rc ice_produce(ice_ctx *ctx, ice_table *table, const ice_state *
 /* The snapshot at the head of a branch, NULL meaning main. `*out` is NULL for main of an empty table. */
 ICE_CHECKED ice_rc ice_branch_head(ice_ctx *ctx, const ice_meta *meta, const char *branch, const ice_snapshot **out);
 
+ICE_CHECKED ice_rc ice_choose_snapshot_id(ice_ctx *ctx, int64_t *out);
+
+/* The snapshot that would be committed next, without its list, operation and summary. `parent` may be NULL. */
+ICE_CHECKED ice_rc ice_next_snapshot(ice_ctx *ctx, const ice_meta *meta, int64_t id, const ice_snapshot *parent,
+                                     ice_snapshot *out);
+
 #endif

@@ -262,9 +262,7 @@ TEST(removing_a_snapshot_takes_its_refs_statistics_and_history)
     assert_null(ice_meta_ref(result, "audit"));
     assert_json(json_object_get(result->document, "statistics"), "[{'snapshot-id':3}]");
     assert_json(json_object_get(result->document, "snapshot-log"), "[" LOGGED(3) "]");
-    assert_ok(update(result, "[{'action':'set-statistics','statistics':{'snapshot-id':3,'n':1}},"
-                             "{'action':'remove-snapshot-ref','ref-name':'main'}]"));
-    assert_json(json_object_get(result->document, "statistics"), "[{'snapshot-id':3,'n':1}]");
+    assert_ok(update(result, "[{'action':'remove-snapshot-ref','ref-name':'main'}]"));
     assert_null(result->snapshot);
 }
 
@@ -293,13 +291,6 @@ TEST(layouts_get_ids_and_are_checked)
     ice_change_set_spec(test_ctx, &change, result, base->spec);
     assert_ok(apply(result, &change));
     assert_true(result->schema->id == 0 && result->schema_count == 2 && result->spec->id == 0);
-    assert_fails(update(result, "[{'action':'remove-schemas','schema-ids':[0]}]"), ICE_INVALID, "current schema");
-    assert_ok(update(result, "[{'action':'remove-partition-specs','spec-ids':[1]}]"));
-    assert_int_equal(result->spec_count, 1);
-
-    fields[1].type.id = ICE_TIMESTAMP_NS;
-    ice_change_set_schema(test_ctx, &change, base, &schema);
-    assert_fails(apply(base, &change), ICE_INVALID, "format version 3");
 }
 
 RUN_TESTS(CASE(json_keeps_numbers_and_strings_exact), CASE(old_v1_metadata_reads_and_upgrades),
