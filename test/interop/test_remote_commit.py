@@ -46,7 +46,7 @@ def on_s3(db, s3, proxy_to, name):
         connection.configure(s3.properties | {"s3.endpoint": url})
         connection.run(f"CREATE VIRTUAL TABLE t USING iceberg('{s3.location(name)}'{columns})")
 
-    return Route(db, s3, proxy_to(s3.url), name, r"PUT .*/v3\.metadata\.json", declare)
+    return Route(db, s3, proxy_to(s3.url), name, r"PUT .*/v\d+\.metadata\.json", declare)
 
 
 @pytest.fixture
@@ -67,32 +67,38 @@ def insert(db, number=2):
     db.run("INSERT INTO t VALUES (?)", number)
 
 
-@pytest.mark.parametrize("fault", [409, 429, "lose", "lose-as-500", "cut"])
-def test_a_commit_outlives_a_fault(db, route, fault):
-    route.proxy.inject(fault, route.commit)
-    insert(db)
-    assert route.proxy.matching(route.commit)
-    route.assert_holds([1, 2])
+def rounds(route, faults):
+    """Each fault with the id of a new row. After the last, the table has to hold each of those once."""
+    for number, fault in enumerate(faults, start=2):
+        route.proxy.clear()
+        yield number, fault
+    route.assert_holds(range(1, len(faults) + 2))
 
 
-@pytest.mark.parametrize("fault", [500, 502, 503, 504, "drop", "stall"])
-def test_a_conditional_put_is_repeated(db, on_s3, fault):
-    db.configure({"http.timeout-ms": 2000} if fault == "stall" else {})
-    on_s3.proxy.inject(fault, on_s3.commit)
-    insert(db)
-    assert len(on_s3.proxy.matching(on_s3.commit)) >= 2
-    db.configure({"http.timeout-ms": 30000})
-    on_s3.assert_holds([1, 2])
+def test_a_commit_outlives_a_fault(db, route):
+    for number, fault in rounds(route, [409, 429, "lose", "lose-as-500", "cut"]):
+        route.proxy.inject(fault, route.commit)
+        insert(db, number)
+        assert route.proxy.matching(route.commit), fault
 
 
-@pytest.mark.parametrize("fault", [500, 502, 504, "drop"])
-def test_an_unknown_outcome_keeps_the_files_for_a_request_that_arrives_late(db, route, fault):
-    route.proxy.inject(fault, route.commit, **ENDLESS)
-    with pytest.raises(sqlite3.Error, match=UNKNOWN):
-        insert(db)
-    assert db.run("SELECT id FROM t").rows == [(1,)]
-    assert route.proxy.deliver(route.proxy.matching(route.commit)[0]) == 200
-    route.assert_holds([1, 2])
+def test_a_conditional_put_is_repeated(db, on_s3):
+    for number, fault in rounds(on_s3, [500, 502, 503, 504, "drop", "stall"]):
+        # Other requests may time out too on a busy machine, and are repeated like this one.
+        db.configure({"http.timeout-ms": 500, "http.retries": 10} if fault == "stall" else {})
+        on_s3.proxy.inject(fault, on_s3.commit)
+        insert(db, number)
+        assert len(on_s3.proxy.matching(on_s3.commit)) >= 2, fault
+
+
+def test_an_unknown_outcome_keeps_the_files_for_a_request_that_arrives_late(db, route):
+    db.configure({"http.retries": 1})
+    for number, fault in rounds(route, [500, 502, 504, "drop"]):
+        route.proxy.inject(fault, route.commit, **ENDLESS)
+        with pytest.raises(sqlite3.Error, match=UNKNOWN):
+            insert(db, number)
+        assert db.run("SELECT count(*), max(id) FROM t").rows == [(number - 1, number - 1)], fault
+        assert route.proxy.deliver(route.proxy.matching(route.commit)[0]) == 200, fault
 
 
 @pytest.mark.parametrize("ending", ["time-out", "interrupt"])
@@ -152,9 +158,8 @@ def test_a_refused_commit_leaves_nothing_behind(db, route, status):
     route.assert_holds([1])
 
 
-@pytest.mark.parametrize("fault", [429, 503, "drop", "cut"])
-def test_every_other_request_meets_a_fault(db, route, fault):
-    for method in ("GET", "HEAD", r"PUT .*\.parquet", r"PUT .*\.avro", "PUT .*version-hint"):
-        route.proxy.inject(fault, method)
-    insert(db)
-    route.assert_holds([1, 2])
+def test_every_other_request_meets_a_fault(db, route):
+    for number, fault in rounds(route, [429, 503, "drop", "cut"]):
+        for method in ("GET", "HEAD", r"PUT .*\.parquet", r"PUT .*\.avro", "PUT .*version-hint"):
+            route.proxy.inject(fault, method)
+        insert(db, number)
