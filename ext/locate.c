@@ -130,6 +130,8 @@ ice_rc ice_target_from_name(ice_ctx *ctx, ice_connection *connection, sqlite3_va
     if (!rc)
         rc = open_handle(ctx, connection, out);
     out->schema = NULL;
+    if (rc)
+        out->name = NULL; /* it may have been refused for holding a secret, which no message should repeat */
     return rc;
 }
 

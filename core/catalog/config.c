@@ -15,9 +15,9 @@ enum { MAX_FILE_BYTES = 1 << 20, MAX_KEY_DEPTH = 4 };
 static const struct {
     const char *theirs, *ours;
 } RENAMED[] = {
-    { "ssl.cabundle", "http.ca-file" },
-    { "auth.oauth2.token-url", "oauth2-server-uri" },
-    { "auth.oauth2.scope", "scope" },
+    { "ssl.cabundle", "http.ca-file" },    { "auth.oauth2.token-url", "oauth2-server-uri" },
+    { "auth.oauth2.scope", "scope" },      { "s3.server-side-encryption", "s3.sse.type" },
+    { "s3.sse-kms-key-id", "s3.sse.key" },
 };
 
 /* Keys come out in lower case with hyphens, and with dots for `__`; a header's name keeps its underscores. */
@@ -62,6 +62,8 @@ static yaml_node_t *child(yaml_document_t *document, const yaml_node_t *node, co
 static ice_rc flatten(ice_ctx *ctx, yaml_document_t *document, const yaml_node_t *node, int depth, ice_buf *key,
                       ice_props *out)
 {
+    if (scalar(node).len && memchr(scalar(node).ptr, '\0', scalar(node).len))
+        return ice_fail(ctx, ICE_INVALID, "line %zu: a value holds a NUL", node->start_mark.line + 1);
     if (node && node->type == YAML_SCALAR_NODE && depth)
         return set_key(ctx, out, ice_buf_slice(key), false, (const char *)node->data.scalar.value);
     if (!node || node->type != YAML_MAPPING_NODE || depth == MAX_KEY_DEPTH)
@@ -147,6 +149,7 @@ static ice_rc read_variables(ice_ctx *ctx, const char *name, ice_props *out)
     return rc;
 }
 
+/* Unlike `credential`, the `auth` section asks for no scope by default, and a server may refuse one that it lacks. */
 static ice_rc join_credential(ice_ctx *ctx, ice_props *props)
 {
     const char *secret = ice_props_get(props, "auth.oauth2.client-secret", NULL);
@@ -157,6 +160,8 @@ static ice_rc join_credential(ice_ctx *ctx, ice_props *props)
     ice_rc rc = ice_buf_check(ctx, &credential);
     if (!rc)
         rc = ice_props_set(ctx, props, "credential", (const char *)credential.ptr);
+    if (!rc && !ice_props_get(props, "scope", NULL))
+        rc = ice_props_set(ctx, props, "scope", "");
     ice_buf_free(&credential);
     return rc;
 }

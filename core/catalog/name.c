@@ -94,7 +94,8 @@ char *ice_name_join(ice_ctx *ctx, ice_arena *arena, const ice_name *name, const 
     return render(ctx, arena, name, separator, false);
 }
 
-ice_rc ice_name_folder(ice_ctx *ctx, ice_arena *arena, const char *base, const ice_name *name, char **out)
+ice_rc ice_name_folder(ice_ctx *ctx, ice_arena *arena, const char *base, const ice_name *name, const char *escaped,
+                       char **out)
 {
     for (size_t i = 0; i < name->count; i++) {
         const char *level = name->levels[i];
@@ -102,6 +103,18 @@ ice_rc ice_name_folder(ice_ctx *ctx, ice_arena *arena, const char *base, const i
             return ice_fail(ctx, ICE_INVALID, "'%.200s' cannot be the name of a folder", level);
     }
     const char *rest = ice_name_join(ctx, arena, name, "/");
-    *out = !rest ? NULL : *rest ? ice_path_join(ctx, arena, base, rest) : ice_arena_strdup(ctx, arena, base);
+    const char *start = !rest ? NULL : *rest ? ice_path_join(ctx, arena, base, "") : base;
+    if (!start)
+        return ICE_NOMEM;
+    ice_buf path = { 0 };
+    ice_buf_text(ctx, &path, start);
+    for (; *rest; rest++) {
+        if (strchr(escaped, *rest))
+            ice_buf_format(ctx, &path, "%%%02X", (unsigned)*rest);
+        else
+            ice_buf_byte(ctx, &path, (uint8_t)*rest);
+    }
+    *out = ice_buf_check(ctx, &path) ? NULL : ice_arena_slice_dup(ctx, arena, ice_buf_slice(&path));
+    ice_buf_free(&path);
     return *out ? ICE_OK : ICE_NOMEM;
 }

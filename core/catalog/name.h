@@ -34,7 +34,9 @@ static inline const char *ice_name_last(const ice_name *name)
 ICE_CHECKED char *ice_name_text(ice_ctx *ctx, ice_arena *arena, const ice_name *name);
 ICE_CHECKED char *ice_name_join(ice_ctx *ctx, ice_arena *arena, const ice_name *name, const char *separator);
 
-/* A folder for each level, below `base`. ICE_INVALID for a level that would lead elsewhere. */
-ICE_CHECKED ice_rc ice_name_folder(ice_ctx *ctx, ice_arena *arena, const char *base, const ice_name *name, char **out);
+/* A folder for each level, below `base`, with the characters in `escaped` percent-encoded. ICE_INVALID for a level
+ * that would lead elsewhere. */
+ICE_CHECKED ice_rc ice_name_folder(ice_ctx *ctx, ice_arena *arena, const char *base, const ice_name *name,
+                                   const char *escaped, char **out);
 
 #endif

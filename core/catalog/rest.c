@@ -1,5 +1,6 @@
 /* catalog/rest.c: a REST catalog's namespaces, and the entering and dropping of its tables. */
 #include "base/alloc.h"
+#include "base/ascii.h"
 #include "base/map.h"
 #include "catalog/rest_client.h"
 #include "io/path.h"
@@ -43,6 +44,17 @@ ice_rc ice_rest_ensure_namespace(ice_ctx *ctx, ice_rest *rest, const ice_name *s
 
 /* Listing. */
 
+/* The level that follows `space` in a listed namespace, or NULL. A server may ignore `parent`, and list them all. */
+static const char *level_below(const ice_name *space, const json_t *levels)
+{
+    for (size_t i = 0; i < space->count; i++) {
+        const char *level = ice_json_text(json_array_get(levels, i));
+        if (!level || !ice_equal_nocase(level, space->levels[i]))
+            return NULL;
+    }
+    return ice_json_text(json_array_get(levels, space->count));
+}
+
 /* Adds one page's names to `names`, and replaces `token` by the next page's, which is empty after the last. */
 static ice_rc read_page(ice_ctx *ctx, const json_t *page, const ice_name *space, bool tables, ice_map *names,
                         ice_buf *token)
@@ -53,8 +65,7 @@ static ice_rc read_page(ice_ctx *ctx, const json_t *page, const ice_name *space,
     ice_rc rc = in.rc;
     for (size_t i = 0; !rc && i < json_array_size(items); i++) {
         const json_t *item = json_array_get(items, i);
-        /* A server without nested namespaces may answer with those of the top again. */
-        const char *name = ice_json_text(tables ? json_object_get(item, "name") : json_array_get(item, space->count));
+        const char *name = tables ? ice_json_text(json_object_get(item, "name")) : level_below(space, item);
         ice_map_entry *entry;
         if (name)
             rc = ice_map_put(ctx, names, ice_slice_text(name), &entry);
@@ -67,9 +78,9 @@ static ice_rc read_page(ice_ctx *ctx, const json_t *page, const ice_name *space,
 }
 
 /* An empty token asks for pages, and Java's server then insists on a size: so it is sent only with one. */
-static void write_query(ice_ctx *ctx, const ice_rest *rest, const ice_name *parent, ice_slice token, ice_buf *out)
+static ice_rc write_query(ice_ctx *ctx, const ice_rest *rest, const ice_name *parent, ice_slice token, ice_buf *out)
 {
-    const char *size = ice_props_get(&rest->catalog.properties, "rest-page-size", "");
+    const char *size = ice_rest_agreed(rest, "rest-page-size", "");
     ice_buf_clear(out);
     if (*size || token.len) {
         ice_buf_text(ctx, out, "pageToken=");
@@ -77,10 +88,10 @@ static void write_query(ice_ctx *ctx, const ice_rest *rest, const ice_name *pare
         ice_buf_text(ctx, out, *size ? "&pageSize=" : "");
         ice_url_escape(ctx, out, ice_slice_text(size), "");
     }
-    if (parent && parent->count) {
-        ice_buf_text(ctx, out, out->len ? "&parent=" : "parent=");
-        ice_rest_spell(ctx, rest, parent, out);
-    }
+    if (!parent || !parent->count)
+        return ice_buf_check(ctx, out);
+    ice_buf_text(ctx, out, out->len ? "&parent=" : "parent=");
+    return ice_rest_spell(ctx, rest, parent, out);
 }
 
 /* The names of the tables, or of the namespaces, directly in `space`. */
@@ -89,8 +100,8 @@ static ice_rc list_names(ice_ctx *ctx, ice_rest *rest, const ice_name *space, bo
     ice_buf token = { 0 }, query = { 0 };
     ice_rc rc = ICE_OK;
     for (int page = 0; !rc && (!page || token.len); page++) {
-        write_query(ctx, rest, tables ? NULL : space, ice_buf_slice(&token), &query);
-        rc = page < MAX_PAGES ? ice_buf_check(ctx, &query) : ice_fail(ctx, ICE_LIMIT, "the listing does not end");
+        rc = page < MAX_PAGES ? write_query(ctx, rest, tables ? NULL : space, ice_buf_slice(&token), &query)
+                              : ice_fail(ctx, ICE_LIMIT, "the listing does not end");
         const char *text = query.len ? (const char *)query.ptr : NULL;
         ice_rest_call call = {
             .method = "GET", .space = tables ? space : NULL, .resource = tables ? "/tables" : NULL, .query = text

@@ -16,6 +16,7 @@ enum {
 };
 
 static const char HEADER_PREFIX[] = "header.";
+static const char DEFAULT_SEPARATOR[] = "%1F"; /* servers split at it even when they announce another */
 
 static const char *setting(const ice_rest *rest, const char *key)
 {
@@ -27,6 +28,7 @@ static const char *setting(const ice_rest *rest, const char *key)
 typedef struct {
     ice_props settings, headers;
     ice_buf url, body;
+    ice_aws_signer signer; /* zeroed unless the request is signed */
     ice_arena arena;
 } outgoing;
 
@@ -42,7 +44,7 @@ static void outgoing_free(outgoing *out)
 static ice_rc transmit(ice_ctx *ctx, const ice_rest *rest, outgoing *out, ice_http_request *request, bool may_sign,
                        ice_rest_call *call)
 {
-    ice_aws_signer signer;
+    ice_aws_signer *signer = &out->signer;
     bool sign = false;
     ice_rc rc = ice_props_merge(ctx, &out->settings, &ctx->env->properties);
     if (!rc)
@@ -50,9 +52,9 @@ static ice_rc transmit(ice_ctx *ctx, const ice_rest *rest, outgoing *out, ice_ht
     if (!rc && may_sign)
         rc = ice_props_bool(ctx, &rest->catalog.properties, "rest.sigv4-enabled", false, &sign);
     if (!rc && sign) {
-        rc = ice_aws_signer_find(ctx, &out->arena, &out->settings, "rest", rest->catalog.uri, &signer);
-        signer.service = ice_props_get(&out->settings, "rest.signing-name", "execute-api");
-        signer.region = ice_props_get(&out->settings, "rest.signing-region", signer.region);
+        rc = ice_aws_signer_find(ctx, &out->arena, &out->settings, "rest", rest->catalog.uri, signer);
+        signer->service = ice_props_get(&out->settings, "rest.signing-name", "execute-api");
+        signer->region = ice_props_get(&out->settings, "rest.signing-region", signer->region);
     }
     if (!rc)
         rc = ice_buf_check(ctx, &out->url);
@@ -66,9 +68,8 @@ static ice_rc transmit(ice_ctx *ctx, const ice_rest *rest, outgoing *out, ice_ht
     request->body = ice_buf_slice(&out->body);
     request->headers = &out->headers;
     request->settings = &out->settings;
-    request->signer = sign ? &signer : NULL;
+    request->signer = sign ? signer : NULL;
     rc = ice_http_send(ctx, request, &call->reply);
-    request->signer = NULL;
     /* A body that is not JSON matters only to those who need one. */
     if (!rc && call->reply.body.len && ice_json_parse(ctx, ice_buf_slice(&call->reply.body), &call->json) == ICE_NOMEM)
         rc = ICE_NOMEM;
@@ -103,13 +104,20 @@ static bool repeats(const char *words, const char *secret)
 }
 
 /* Servers are apt to quote the credentials that they refuse. */
-static const char *safe_words(const ice_rest *rest, const ice_rest_call *call, const char *words)
+static const char *safe_words(const ice_rest *rest, const ice_rest_call *call, const outgoing *out, const char *words)
 {
     if (!words)
         return "no reason was given";
-    bool leaks = repeats(words, rest->token) || repeats(words, call->token) || repeats(words, setting(rest, "token")) ||
-                 repeats(words, client_secret(setting(rest, "credential"))) || strstr(words, "x-amz-security-token") ||
-                 strstr(words, "Credential=");
+    const char *secrets[] = { rest->token,
+                              call->token,
+                              setting(rest, "token"),
+                              client_secret(setting(rest, "credential")),
+                              out->signer.access_key_id,
+                              out->signer.secret_access_key,
+                              out->signer.session_token };
+    bool leaks = false;
+    for (size_t i = 0; i < ICE_COUNT(secrets); i++)
+        leaks |= repeats(words, secrets[i]);
     const ice_props *props = &rest->catalog.properties;
     for (size_t i = 0; i < props->count; i++) {
         const ice_io_property *known = ice_io_property_find(props->items[i].key);
@@ -145,13 +153,13 @@ static void write_token_request(ice_ctx *ctx, const ice_rest *rest, outgoing *ou
     add_form_field(ctx, &out->body, "resource", ice_slice_text(ice_props_get(props, "resource", "")));
 }
 
-static ice_rc keep_token(ice_ctx *ctx, ice_rest *rest, const ice_rest_call *call)
+static ice_rc keep_token(ice_ctx *ctx, ice_rest *rest, const ice_rest_call *call, const outgoing *out)
 {
     const char *token = ice_json_text(json_object_get(call->json, "access_token"));
     if (call->reply.status != ICE_HTTP_OK || !token)
         return ice_fail(ctx, call->reply.status < ICE_HTTP_SERVER_ERROR ? ICE_DENIED : ICE_IO,
                         "no OAuth2 token was granted (HTTP %d): %.100s", call->reply.status,
-                        safe_words(rest, call, ice_json_text(json_object_get(call->json, "error"))));
+                        safe_words(rest, call, out, ice_json_text(json_object_get(call->json, "error"))));
     int64_t seconds = ice_json_int(json_object_get(call->json, "expires_in"));
     seconds = seconds < 0 ? MAX_TOKEN_SECONDS : ICE_MIN(seconds, MAX_TOKEN_SECONDS);
     ice_free(rest->token);
@@ -160,9 +168,8 @@ static ice_rc keep_token(ice_ctx *ctx, ice_rest *rest, const ice_rest_call *call
     return rest->token ? ICE_OK : ICE_NOMEM;
 }
 
-static ice_rc add_user_headers(ice_ctx *ctx, const ice_rest *rest, outgoing *out)
+static ice_rc add_header_properties(ice_ctx *ctx, const ice_props *props, outgoing *out)
 {
-    const ice_props *props = &rest->catalog.properties;
     ice_rc rc = ICE_OK;
     for (size_t i = 0; !rc && i < props->count; i++) {
         if (strncmp(props->items[i].key, HEADER_PREFIX, strlen(HEADER_PREFIX)) != 0)
@@ -183,13 +190,13 @@ static ice_rc fetch_token(ice_ctx *ctx, ice_rest *rest)
     write_token_request(ctx, rest, &out);
     ice_rc rc = ice_buf_check(ctx, &out.url);
     if (!rc && ice_url_same_origin((const char *)out.url.ptr, rest->catalog.uri))
-        rc = add_user_headers(ctx, rest, &out);
+        rc = add_header_properties(ctx, &rest->catalog.properties, &out);
     if (!rc)
         rc = ice_props_set(ctx, &out.headers, "content-type", "application/x-www-form-urlencoded");
     if (!rc)
         rc = transmit(ctx, rest, &out, &request, false, &call);
     if (!rc)
-        rc = keep_token(ctx, rest, &call);
+        rc = keep_token(ctx, rest, &call, &out);
     ice_rest_call_free(&call);
     outgoing_free(&out);
     return rc;
@@ -221,12 +228,13 @@ static ice_rc add_headers(ice_ctx *ctx, ice_rest *rest, const ice_rest_call *cal
     ice_rc rc = ICE_OK;
     for (size_t i = 0; !rc && i < ICE_COUNT(headers); i++)
         rc = ice_props_set(ctx, &out->headers, headers[i][0], headers[i][1]);
-    if (!rc)
-        rc = add_user_headers(ctx, rest, out);
+    const ice_props *sources[] = { &rest->defaults, &rest->catalog.properties, &rest->overrides };
+    for (size_t i = 0; !rc && i < ICE_COUNT(sources); i++)
+        rc = add_header_properties(ctx, sources[i], out);
     return rc ? rc : authorize(ctx, rest, call, out);
 }
 
-static ice_rc judge(ice_ctx *ctx, const ice_rest *rest, const ice_rest_call *call)
+static ice_rc judge(ice_ctx *ctx, const ice_rest *rest, const ice_rest_call *call, const outgoing *out)
 {
     int status = call->reply.status;
     ice_rc rc = status == ICE_HTTP_CONFLICT      ? ICE_CONFLICT
@@ -240,7 +248,7 @@ static ice_rc judge(ice_ctx *ctx, const ice_rest *rest, const ice_rest_call *cal
     if (status >= ICE_HTTP_REDIRECTION && status < ICE_HTTP_BAD_REQUEST)
         words = "a catalog's redirects are not followed";
     return ice_fail(ctx, rc, "the catalog %s answered HTTP %d: %.600s", rest->catalog.uri, status,
-                    safe_words(rest, call, words));
+                    safe_words(rest, call, out, words));
 }
 
 static ice_rc attempt(ice_ctx *ctx, ice_rest *rest, const ice_buf *url, ice_rest_call *call)
@@ -256,7 +264,7 @@ static ice_rc attempt(ice_ctx *ctx, ice_rest *rest, const ice_buf *url, ice_rest
     if (!rc)
         rc = transmit(ctx, rest, &out, &request, true, call);
     if (!rc)
-        rc = judge(ctx, rest, call);
+        rc = judge(ctx, rest, call, &out);
     outgoing_free(&out);
     bool accepted = call->reply.status && !ice_http_status_code(call->reply.status);
     return rc && !repeatable && (call->reply.maybe_delivered || accepted) ? ICE_COMMIT_UNKNOWN : rc;
@@ -278,7 +286,7 @@ static ice_rc send_to(ice_ctx *ctx, ice_rest *rest, ice_buf *url, ice_rest_call 
     return rc;
 }
 
-static const char *agreed(const ice_rest *rest, const char *key, const char *fallback)
+const char *ice_rest_agreed(const ice_rest *rest, const char *key, const char *fallback)
 {
     const char *ours = ice_props_get(&rest->catalog.properties, key, ice_props_get(&rest->defaults, key, fallback));
     return ice_props_get(&rest->overrides, key, ours);
@@ -311,8 +319,8 @@ static ice_rc adopt_configuration(ice_ctx *ctx, ice_rest *rest, const json_t *js
         uri = rest->catalog.uri;
     const char *start =
         ice_arena_format(ctx, &rest->catalog.arena, "%s%sv1/", uri, uri[strlen(uri) - 1] == '/' ? "" : "/");
-    rest->separator = escape_rest(ctx, rest, "", agreed(rest, "namespace-separator", "%1F"));
-    rest->base = start && rest->separator ? escape_rest(ctx, rest, start, agreed(rest, "prefix", "")) : NULL;
+    rest->separator = escape_rest(ctx, rest, "", ice_rest_agreed(rest, "namespace-separator", DEFAULT_SEPARATOR));
+    rest->base = start && rest->separator ? escape_rest(ctx, rest, start, ice_rest_agreed(rest, "prefix", "")) : NULL;
     return rest->base ? ICE_OK : ICE_NOMEM;
 }
 
@@ -343,12 +351,19 @@ static void add_segment(ice_ctx *ctx, const char *text, ice_buf *out)
             ice_buf_text(ctx, out, "%2E");
 }
 
-void ice_rest_spell(ice_ctx *ctx, const ice_rest *rest, const ice_name *space, ice_buf *out)
+ice_rc ice_rest_spell(ice_ctx *ctx, const ice_rest *rest, const ice_name *space, ice_buf *out)
 {
-    for (size_t i = 0; i < space->count; i++) {
+    ice_rc rc = ICE_OK;
+    for (size_t i = 0; !rc && i < space->count; i++) {
         ice_buf_text(ctx, out, i ? rest->separator : "");
+        size_t start = out->len;
         add_segment(ctx, space->levels[i], out);
+        rc = ice_buf_check(ctx, out);
+        const char *level = rc ? "" : (const char *)out->ptr + start;
+        if (strstr(level, DEFAULT_SEPARATOR) || repeats(level, rest->separator))
+            rc = ice_fail(ctx, ICE_INVALID, "the catalog would take %.200s for several levels of a namespace", level);
     }
+    return rc;
 }
 
 ice_rc ice_rest_send(ice_ctx *ctx, ice_rest *rest, ice_rest_call *call)
@@ -362,8 +377,11 @@ ice_rc ice_rest_send(ice_ctx *ctx, ice_rest *rest, ice_rest_call *call)
         return rc;
     ice_buf url = { 0 };
     ice_buf_format(ctx, &url, "%s/namespaces%s", rest->base, call->space ? "/" : "");
-    if (call->space)
-        ice_rest_spell(ctx, rest, call->space, &url);
+    rc = call->space ? ice_rest_spell(ctx, rest, call->space, &url) : ICE_OK;
+    if (rc) {
+        ice_buf_free(&url);
+        return rc;
+    }
     ice_buf_format(ctx, &url, "%s%s", call->resource ? call->resource : "", call->table ? "/" : "");
     if (call->table)
         add_segment(ctx, call->table, &url);

@@ -36,13 +36,16 @@ typedef struct {
 /* Fetches the server's configuration, unless that has been done. */
 ICE_CHECKED ice_rc ice_rest_configure(ice_ctx *ctx, ice_rest *rest);
 
+/* A property of a configured catalog: the server's override, else the user's, else the server's default. */
+const char *ice_rest_agreed(const ice_rest *rest, const char *key, const char *fallback);
+
 /* ICE_OK for 2xx, ICE_CONFLICT for 409, ICE_INVALID for 400, else as ice_http_status_code, with the server's words.
  * ICE_COMMIT_UNKNOWN when a request that is not repeatable may have taken effect. */
 ICE_CHECKED ice_rc ice_rest_send(ice_ctx *ctx, ice_rest *rest, ice_rest_call *call);
 void ice_rest_call_free(ice_rest_call *call);
 
-/* Appends a namespace as it is spelt in a URL. */
-void ice_rest_spell(ice_ctx *ctx, const ice_rest *rest, const ice_name *space, ice_buf *out);
+/* Appends a namespace as it is spelt in a URL. ICE_INVALID for a level with the separator in it. */
+ICE_CHECKED ice_rc ice_rest_spell(ice_ctx *ctx, const ice_rest *rest, const ice_name *space, ice_buf *out);
 
 /* rest.c */
 ICE_CHECKED ice_rc ice_rest_ensure_namespace(ice_ctx *ctx, ice_rest *rest, const ice_name *space);

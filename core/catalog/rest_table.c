@@ -72,32 +72,41 @@ static bool vended_is_fresh(ice_ctx *ctx, const rest_table *self)
     return self->vended_ms && now - self->vended_ms < VENDED_REUSE_MS && now + VENDED_REUSE_MS < expiry;
 }
 
-/* Of several credentials, the one with the longest prefix of the table's location applies. */
-static const json_t *credentials_for(const json_t *list, const char *location)
+/* The credentials with the longest prefix of the table's location, else the first for a place inside it. Others are
+ * for another store. `*out` may be NULL. */
+static ice_rc find_credentials(ice_ctx *ctx, const json_t *list, const char *location, const json_t **out)
 {
-    const json_t *best = NULL;
+    ice_arena arena = { 0 };
     size_t best_len = 0;
-    for (size_t i = 0; i < json_array_size(list); i++) {
+    const char *root = ice_path_normal(ctx, &arena, location);
+    ice_rc rc = root ? ICE_OK : ICE_NOMEM;
+    *out = NULL;
+    for (size_t i = 0; !rc && i < json_array_size(list); i++) {
         const json_t *item = json_array_get(list, i);
-        const char *prefix = ice_json_text(json_object_get(item, "prefix"));
+        const char *given = ice_json_text(json_object_get(item, "prefix"));
+        const char *prefix = given && *given ? ice_path_normal(ctx, &arena, given) : "";
         size_t len = prefix ? strlen(prefix) : 0;
-        len -= len && prefix[len - 1] == '/';
-        if (prefix && len >= best_len && strncmp(prefix, location, len) == 0) {
-            best = item;
-            best_len = len;
+        rc = prefix ? ICE_OK : ICE_NOMEM;
+        bool covers = !rc && strncmp(prefix, root, len) == 0;
+        if (covers ? len >= best_len : !rc && !*out && ice_path_below(root, prefix)) {
+            *out = json_object_get(item, "config");
+            best_len = covers ? len : 0;
         }
     }
-    return json_object_get(best ? best : json_array_get(list, 0), "config");
+    ice_arena_free(&arena);
+    return rc;
 }
 
 static ice_rc keep_vended(ice_ctx *ctx, rest_table *self, const json_t *reply, const char *location)
 {
     ice_props credentials = { 0 };
+    const json_t *chosen = NULL;
     ice_props_free(&self->vended);
     ice_rc rc = ice_json_to_props(ctx, json_object_get(reply, "config"), &self->vended);
     if (!rc)
-        rc = ice_json_to_props(ctx, credentials_for(json_object_get(reply, "storage-credentials"), location),
-                               &credentials);
+        rc = find_credentials(ctx, json_object_get(reply, "storage-credentials"), location, &chosen);
+    if (!rc)
+        rc = ice_json_to_props(ctx, chosen, &credentials);
     if (!rc)
         rc = ice_io_properties_override(ctx, &self->vended, &credentials);
     self->vended_ms = rc ? 0 : ice_now_ms(ctx);
@@ -138,11 +147,22 @@ static ice_rc connect_storage(ice_ctx *ctx, rest_table *self, const char *home)
 
 /* Loading. */
 
+/* A server that plans scans may hide files from some readers, so the protocol forbids planning them here. */
+static ice_rc check_planning(ice_ctx *ctx, const rest_table *self)
+{
+    static const char KEY[] = "scan-planning-mode";
+    if (!ice_equal_nocase(ice_props_get(&self->vended, KEY, ice_rest_agreed(rest_of(self), KEY, "")), "server"))
+        return ICE_OK;
+    return ice_fail(ctx, ICE_UNSUPPORTED, "the catalog requires server-side scan planning, which is not supported");
+}
+
 static ice_rc adopt_meta(ice_ctx *ctx, rest_table *self, const ice_meta *meta, const char *path)
 {
     ice_table *table = &self->named.table;
     ice_state *state;
-    ice_rc rc = connect_storage(ctx, self, meta->location);
+    ice_rc rc = check_planning(ctx, self);
+    if (!rc)
+        rc = connect_storage(ctx, self, meta->location);
     if (rc || (ice_table_is_at(table, path) && table->state->meta == meta))
         return rc;
     rc = ice_state_new(ctx, meta, table->io, path, NULL, &state);

@@ -1,16 +1,21 @@
-/* catalog/warehouse.c: Hadoop's catalog: a folder for each level of a namespace, and in those a folder for each table.
- */
+/* catalog/warehouse.c: Hadoop's catalog: a folder for each level of a namespace, and one for each table. */
 #include "base/map.h"
 #include "catalog/backend.h"
 #include "catalog/catalog.h"
 #include "catalog/discover.h"
 #include "io/path.h"
 
+/* A table's web address is a URL, in which some characters of a name would mean something. */
+static ice_rc folder_of(ice_ctx *ctx, ice_arena *arena, const ice_catalog *catalog, const ice_name *name, char **out)
+{
+    return ice_name_folder(ctx, arena, catalog->uri, name, ice_path_is_web(catalog->uri) ? "%?#" : "", out);
+}
+
 static ice_rc open_table(ice_ctx *ctx, ice_catalog *catalog, const ice_name *name, ice_table **out)
 {
     ice_arena arena = { 0 };
     char *root;
-    ice_rc rc = ice_name_folder(ctx, &arena, catalog->uri, name, &root);
+    ice_rc rc = folder_of(ctx, &arena, catalog, name, &root);
     if (!rc)
         rc = ice_folder_table(ctx, root, catalog, out);
     ice_arena_free(&arena);
@@ -35,7 +40,7 @@ static ice_rc stop_at_metadata(ice_ctx *ctx, void *argument, const ice_file_info
 static ice_rc is_table(ice_ctx *ctx, walk *w, const ice_name *name, bool *out)
 {
     char *root;
-    ice_rc rc = ice_name_folder(ctx, &w->arena, w->catalog->uri, name, &root);
+    ice_rc rc = folder_of(ctx, &w->arena, w->catalog, name, &root);
     if (rc)
         return rc;
     const char *folder = ice_path_join(ctx, &w->arena, root, "metadata");
@@ -54,7 +59,7 @@ static ice_rc note_folder(ice_ctx *ctx, void *argument, const ice_file_info *inf
 static ice_rc list_folders(ice_ctx *ctx, walk *w, const ice_name *space, ice_map *out)
 {
     char *folder;
-    ice_rc rc = ice_name_folder(ctx, &w->arena, w->catalog->uri, space, &folder);
+    ice_rc rc = folder_of(ctx, &w->arena, w->catalog, space, &folder);
     return rc ? rc : ice_io_list(ctx, w->io, folder, ICE_LIST_NAMES, note_folder, out);
 }
 

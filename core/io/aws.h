@@ -23,6 +23,9 @@ struct ice_aws_signer {
 ICE_CHECKED ice_rc ice_aws_signer_find(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char *prefix,
                                        const char *location, ice_aws_signer *out);
 
+/* ice_io_s3_endpoint, else the profile's `endpoint_url` for S3 or for every service, else NULL for AWS itself. */
+ICE_CHECKED ice_rc ice_aws_s3_endpoint(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char **out);
+
 /* Adds `authorization`, `host` and the `x-amz-` headers to `headers`, whose names must be in lower case, and signs
  * them all. An `authorization` that was there moves to `original-authorization`, as Iceberg's REST servers expect.
  * ice_http_send calls this. */

@@ -1,4 +1,5 @@
-/* Where AWS credentials and regions come from: properties, the host, environment variables and profile files. */
+/* Where AWS credentials, regions and endpoints come from: properties, the host, environment variables and profile
+ * files. */
 #include "base/ascii.h"
 #include "base/env.h"
 #include "io/aws.h"
@@ -7,38 +8,56 @@
 
 enum { MOST_PROFILE_BYTES = 4 << 20 };
 
-/* `[name]`, or in the config file `[profile name]`. */
-static bool opens_profile(ice_slice line, const char *name, bool is_config)
+typedef struct {
+    const char *kind; /* "profile " or "services " in the config file; "" in the credentials file */
+    const char *name;
+} section;
+
+/* The config file may call the default profile just `[default]`. */
+static bool opens_section(ice_slice line, section wanted)
 {
-    ice_slice word = ice_slice_text("profile ");
+    ice_slice kind = ice_slice_text(wanted.kind);
     const uint8_t *end = memchr(line.ptr, ']', line.len);
     if (!end)
         return false;
     ice_slice title = ice_slice_trim(ice_slice_of(line.ptr + 1, (size_t)(end - line.ptr) - 1));
-    if (is_config && ice_slice_starts_with(title, word))
-        title = ice_slice_trim(ice_slice_of(title.ptr + word.len, title.len - word.len));
-    else if (is_config && strcmp(name, "default") != 0)
+    if (ice_slice_starts_with(title, kind))
+        title = ice_slice_trim(ice_slice_of(title.ptr + kind.len, title.len - kind.len));
+    else if (strcmp(wanted.name, "default") != 0)
         return false;
-    return ice_slice_equal(title, ice_slice_text(name));
+    return ice_slice_equal(title, ice_slice_text(wanted.name));
 }
 
-static ice_rc read_setting(ice_ctx *ctx, ice_arena *arena, ice_slice line, ice_props *out)
+/* A key without a value heads the lines that are indented further, whose keys become `heading.key`. */
+typedef struct {
+    const char *key; /* may be NULL */
+    size_t indent;
+} heading;
+
+static ice_rc read_setting(ice_ctx *ctx, ice_arena *arena, ice_slice line, size_t indent, heading *above,
+                           ice_props *out)
 {
     const uint8_t *equals = memchr(line.ptr, '=', line.len);
-    if (!equals)
+    if (!equals || line.ptr[0] == '#' || line.ptr[0] == ';')
         return ICE_OK;
     size_t split = (size_t)(equals - line.ptr);
-    char *key = ice_arena_slice_dup(ctx, arena, ice_slice_trim(ice_slice_of(line.ptr, split)));
+    bool nested = above->key && indent > above->indent;
+    ice_slice name = ice_slice_trim(ice_slice_of(line.ptr, split));
+    char *key =
+        ice_arena_format(ctx, arena, "%s%s%.*s", nested ? above->key : "", nested ? "." : "", ICE_SLICE_ARGS(name));
     char *value = ice_arena_slice_dup(ctx, arena, ice_slice_trim(ice_slice_of(equals + 1, line.len - split - 1)));
     if (!key || !value)
         return ICE_NOMEM;
     for (char *c = key; *c; c++)
         *c = (char)ice_to_lower(*c);
+    if (!nested)
+        *above = (heading){ *value ? NULL : key, indent };
     return ice_props_set(ctx, out, key, *value ? value : NULL);
 }
 
-static ice_rc read_profile(ice_ctx *ctx, ice_arena *arena, const char *name, bool is_config, ice_props *out)
+static ice_rc read_section(ice_ctx *ctx, ice_arena *arena, section wanted, ice_props *out)
 {
+    bool is_config = *wanted.kind;
     const char *path = ice_io_variable(is_config ? "AWS_CONFIG_FILE" : "AWS_SHARED_CREDENTIALS_FILE");
     const char *home = ice_io_variable("HOME");
     if (!path && !home)
@@ -50,13 +69,15 @@ static ice_rc read_profile(ice_ctx *ctx, ice_arena *arena, const char *name, boo
     if (rc != ICE_NOMEM) /* a file that cannot be read, such as /dev/null, has no profiles */
         rc = ice_buf_check(ctx, &text);
     bool inside = false;
+    heading above = { 0 };
     for (size_t at = 0, len; at < text.len && !rc; at += len + 1) {
-        len = strcspn((const char *)text.ptr + at, "\n");
-        ice_slice line = ice_slice_trim(ice_slice_of(text.ptr + at, len));
+        const char *start = (const char *)text.ptr + at;
+        len = strcspn(start, "\n");
+        ice_slice line = ice_slice_trim(ice_slice_of(start, len));
         if (line.len && line.ptr[0] == '[')
-            inside = opens_profile(line, name, is_config);
+            inside = opens_section(line, wanted);
         else if (inside)
-            rc = read_setting(ctx, arena, line, out);
+            rc = read_setting(ctx, arena, line, strspn(start, " \t"), &above, out);
     }
     ice_buf_free(&text);
     return rc;
@@ -65,6 +86,32 @@ static ice_rc read_profile(ice_ctx *ctx, ice_arena *arena, const char *name, boo
 static const char *first_of(const char *a, const char *b)
 {
     return a ? a : b;
+}
+
+static ice_rc read_profile(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char *service, ice_props *out)
+{
+    const char *name = first_of(ice_io_aws_property(props, service, "profile-name"),
+                                first_of(ice_io_variable("AWS_PROFILE"), "default"));
+    ice_rc rc = read_section(ctx, arena, (section){ "profile ", name }, out);
+    return rc ? rc : read_section(ctx, arena, (section){ "", name }, out);
+}
+
+ice_rc ice_aws_s3_endpoint(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char **out)
+{
+    *out = ice_io_s3_endpoint(props);
+    if (*out)
+        return ICE_OK;
+    ice_props profile = { 0 }, services = { 0 };
+    ice_rc rc = read_profile(ctx, arena, props, "s3", &profile);
+    const char *name = ice_props_get(&profile, "services", NULL);
+    if (!rc && name)
+        rc = read_section(ctx, arena, (section){ "services ", name }, &services);
+    const char *url = ice_props_get(&services, "s3.endpoint_url", ice_props_get(&profile, "endpoint_url", NULL));
+    if (!rc && url && !(*out = ice_arena_strdup(ctx, arena, url)))
+        rc = ICE_NOMEM;
+    ice_props_free(&services);
+    ice_props_free(&profile);
+    return rc;
 }
 
 /* Unless the properties `*chosen` settle the matter, the host may supply `hosts` to take their place. */
@@ -124,8 +171,6 @@ static ice_rc keep_strings(ice_ctx *ctx, ice_arena *arena, ice_aws_signer *signe
 ice_rc ice_aws_signer_find(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char *prefix,
                            const char *location, ice_aws_signer *out)
 {
-    const char *name = first_of(ice_io_aws_property(props, prefix, "profile-name"),
-                                first_of(ice_io_variable("AWS_PROFILE"), "default"));
     const char *region = first_of(ice_io_aws_property(props, prefix, "region"),
                                   first_of(ice_io_variable("AWS_REGION"), ice_io_variable("AWS_DEFAULT_REGION")));
     bool anonymous = false;
@@ -134,9 +179,7 @@ ice_rc ice_aws_signer_find(ice_ctx *ctx, ice_arena *arena, const ice_props *prop
 
     ice_arena scratch = { 0 };
     ice_props profile = { 0 }, hosts = { 0 };
-    ice_rc rc = read_profile(ctx, &scratch, name, true, &profile);
-    if (!rc)
-        rc = read_profile(ctx, &scratch, name, false, &profile);
+    ice_rc rc = read_profile(ctx, &scratch, props, prefix, &profile);
     *out = (ice_aws_signer){ .service = prefix,
                              .region = first_of(region, ice_props_get(&profile, "region", "us-east-1")) };
     if (!rc && !anonymous)

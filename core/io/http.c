@@ -6,6 +6,7 @@
 #include "io/aws.h"
 #include "io/network.h"
 #include "io/path.h"
+#include "io/xml.h"
 
 enum {
     DEFAULT_RETRIES = 5,
@@ -88,6 +89,15 @@ static void forget_reply(ice_http_reply *reply)
     ice_buf_clear(&reply->body);
 }
 
+static bool asks_to_repeat(const ice_http_reply *reply)
+{
+    int status = reply->status;
+    if (status == ICE_HTTP_BAD_REQUEST) /* S3's way to say 408 */
+        return ice_slice_equal(ice_xml_find(ice_buf_slice(&reply->body), "Code"), ice_slice_text("RequestTimeout"));
+    return status == ICE_HTTP_TIMEOUT || status == ICE_HTTP_TOO_MANY || status == ICE_HTTP_SERVER_ERROR ||
+           (status >= ICE_HTTP_BAD_GATEWAY && status <= ICE_HTTP_GATEWAY_TIMEOUT);
+}
+
 static ice_rc try_once(ice_ctx *ctx, const ice_http_request *request, ice_http_reply *reply, bool *worth_repeating)
 {
     ice_props headers = { 0 };
@@ -103,10 +113,7 @@ static ice_rc try_once(ice_ctx *ctx, const ice_http_request *request, ice_http_r
 
     int status = rc ? 0 : reply->status;
     bool in_doubt = rc ? attempt.sent : status >= ICE_HTTP_SERVER_ERROR;
-    bool transient = rc ? rc == ICE_IO && attempt.transient
-                        : status == ICE_HTTP_TIMEOUT || status == ICE_HTTP_TOO_MANY ||
-                              status == ICE_HTTP_SERVER_ERROR ||
-                              (status >= ICE_HTTP_BAD_GATEWAY && status <= ICE_HTTP_GATEWAY_TIMEOUT);
+    bool transient = rc ? rc == ICE_IO && attempt.transient : asks_to_repeat(reply);
     reply->status = status;
     reply->maybe_delivered |= in_doubt;
     *worth_repeating = transient && !(in_doubt && request->repeat == ICE_HTTP_ONCE);

@@ -127,11 +127,13 @@ char *ice_path_parent(ice_ctx *ctx, ice_arena *arena, const char *path)
 /* Such a location would be saved in sqlite_schema and quoted by errors, and its secret would not even work. */
 static bool may_hold_secret(const char *path)
 {
-    ice_slice scheme = ice_path_scheme(path), authority = ice_path_authority(path);
-    bool is_web = ice_slice_equal_nocase(scheme, ice_slice_text("http")) ||
-                  ice_slice_equal_nocase(scheme, ice_slice_text("https"));
-    const uint8_t *at = authority.len ? memchr(authority.ptr, '@', authority.len) : NULL;
-    return (is_web && strchr(path, '?')) || (at && memchr(authority.ptr, ':', (size_t)(at - authority.ptr)));
+    ice_slice authority = ice_path_authority(path);
+    if (ice_path_is_web(path) && (strchr(path, '?') || memchr(authority.ptr, '@', authority.len)))
+        return true;
+    /* An AWS secret may hold a slash, which ends the authority early. What follows its colon is then no port. */
+    const char *colon = authority.len && authority.ptr[0] != '[' ? memchr(authority.ptr, ':', authority.len) : NULL;
+    size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+    return colon && strchr(colon, '@') && (!digits || colon[1 + digits] != '/');
 }
 
 ice_rc ice_path_absolute(ice_ctx *ctx, ice_arena *arena, const char *base, const char *path, char **out)

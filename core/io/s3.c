@@ -56,22 +56,18 @@ static bool is_label(ice_slice text)
     return text.len && text.len <= LONGEST_LABEL;
 }
 
-static ice_rc choose_style(ice_ctx *ctx, const ice_props *props, ice_slice bucket, bool *in_path)
+static ice_rc choose_style(ice_ctx *ctx, const ice_props *props, bool is_aws, ice_slice bucket, bool *in_path)
 {
     bool in_host;
-    ice_rc rc = ice_props_bool(ctx, props, "s3.force-virtual-addressing", !ice_io_s3_endpoint(props), &in_host);
+    ice_rc rc = ice_props_bool(ctx, props, "s3.force-virtual-addressing", is_aws, &in_host);
     if (!rc)
         rc = ice_props_bool(ctx, props, "s3.path-style-access", !in_host, in_path);
     *in_path |= !is_label(bucket);
     return rc;
 }
 
-static ice_rc find_endpoint(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char *region,
-                            const char **out)
+static ice_rc endpoint_at_aws(ice_ctx *ctx, ice_arena *arena, const char *region, const char **out)
 {
-    *out = ice_io_s3_endpoint(props);
-    if (*out)
-        return ice_io_property_check(ctx, ice_io_property_find("s3.endpoint"), *out);
     if (!is_label(ice_slice_text(region)))
         return ice_fail(ctx, ICE_INVALID, "%s is not the name of an AWS region", region);
     *out =
@@ -87,9 +83,12 @@ static ice_rc build_url(ice_ctx *ctx, ice_arena *arena, const ice_props *props, 
         return ice_fail(ctx, ICE_INVALID, "an S3 path is s3://bucket/key");
     const char *endpoint = NULL, *key = ice_s3_key(path);
     bool in_path = true;
-    ice_rc rc = find_endpoint(ctx, arena, props, region, &endpoint);
+    ice_rc rc = ice_aws_s3_endpoint(ctx, arena, props, &endpoint);
     if (!rc)
-        rc = choose_style(ctx, props, bucket, &in_path);
+        rc = choose_style(ctx, props, !endpoint, bucket, &in_path);
+    if (!rc)
+        rc = endpoint ? ice_io_property_check(ctx, ice_io_property_find("s3.endpoint"), endpoint)
+                      : endpoint_at_aws(ctx, arena, region, &endpoint);
     if (rc)
         return rc;
     const char *host = (const char *)ice_path_authority(endpoint).ptr;
@@ -191,8 +190,13 @@ ice_rc ice_s3_send(ice_ctx *ctx, ice_io *io, const char *path, ice_http_request 
 
 static ice_rc s3_open(ice_ctx *ctx, ice_file *file)
 {
-    const char *endpoint = ice_io_s3_endpoint(&file->io->properties);
-    return ice_remote_identify(ctx, file, endpoint ? endpoint : "aws");
+    ice_arena arena = { 0 };
+    const char *endpoint;
+    ice_rc rc = ice_aws_s3_endpoint(ctx, &arena, &file->io->properties, &endpoint);
+    if (!rc)
+        rc = ice_remote_identify(ctx, file, endpoint ? endpoint : "aws");
+    ice_arena_free(&arena);
+    return rc;
 }
 
 static ice_rc s3_fetch(ice_ctx *ctx, ice_file *file, ice_fetch *fetch)

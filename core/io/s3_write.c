@@ -1,7 +1,7 @@
 /* The S3 back end: single and multipart uploads, conditional writes, and removal. */
 #include "base/alloc.h"
 #include "base/ascii.h"
-#include "io/properties.h"
+#include "io/aws.h"
 #include "io/s3.h"
 #include "io/xml.h"
 
@@ -10,12 +10,14 @@ enum { PARTS_OF_ONE_SIZE = 1000, LARGEST_PART_BYTES = 1 << 30 };
 
 static ice_rc add_object_headers(ice_ctx *ctx, const ice_io *io, ice_props *headers)
 {
+    /* Java's name, and S3's, which PyIceberg uses. */
     static const char *const encryptions[][2] = {
         { "none", NULL }, { "s3", "AES256" }, { "kms", "aws:kms" }, { "dsse-kms", "aws:kms:dsse" }
     };
     const char *type = ice_props_get(&io->properties, "s3.sse.type", "none");
     size_t i = 0;
-    while (i < ICE_COUNT(encryptions) && !ice_equal_nocase(type, encryptions[i][0]))
+    while (i < ICE_COUNT(encryptions) && !ice_equal_nocase(type, encryptions[i][0]) &&
+           !(encryptions[i][1] && ice_equal_nocase(type, encryptions[i][1])))
         i++;
     if (i == ICE_COUNT(encryptions))
         return ice_fail(ctx, ICE_UNSUPPORTED, "s3.sse.type must be none, s3, kms or dsse-kms");
@@ -112,12 +114,12 @@ static ice_rc try_condition(ice_ctx *ctx, ice_io *io, const char *path)
 
 static ice_rc require_conditions(ice_ctx *ctx, ice_io *io, const char *path)
 {
-    if (!ice_io_s3_endpoint(&io->properties))
-        return ICE_OK;
     ice_arena arena = { 0 };
-    const char *known = NULL;
-    ice_rc rc = ice_s3_recall(ctx, &arena, io, path, "conditions", &known);
-    if (!rc && !known)
+    const char *endpoint = NULL, *known = NULL;
+    ice_rc rc = ice_aws_s3_endpoint(ctx, &arena, &io->properties, &endpoint);
+    if (!rc)
+        rc = ice_s3_recall(ctx, &arena, io, path, "conditions", &known);
+    if (!rc && endpoint && !known)
         rc = try_condition(ctx, io, path);
     ice_arena_free(&arena);
     return rc ? rc : ice_s3_learn(ctx, io, path, "conditions", "honoured");

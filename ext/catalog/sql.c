@@ -119,6 +119,10 @@ static ice_rc begin(ice_ctx *ctx, sql_catalog *self, ice_arena *arena, const ice
     ice_name parent = ice_name_parent(name);
     if (create && !parent.count)
         return ice_fail(ctx, ICE_INVALID, "in an SQL catalog a table's name is 'namespace.table'");
+    for (size_t i = 0; create && i < parent.count; i++)
+        if (strchr(parent.levels[i], '.'))
+            return ice_fail(ctx, ICE_INVALID, "an SQL catalog would take '%.200s' for several levels of a namespace",
+                            parent.levels[i]);
     *space = ice_name_join(ctx, arena, &parent, ".");
     ice_rc rc = *space ? connect(ctx, self, create) : ICE_NOMEM;
     return rc || self->db ? rc : ice_fail(ctx, ICE_NOT_FOUND, "there is no SQL catalog in %s", self->path);
@@ -253,7 +257,7 @@ static ice_rc homes(ice_ctx *ctx, ice_catalog *catalog, ice_arena *arena, char *
     return out[BESIDE] ? ice_path_absolute(ctx, arena, out[BESIDE], warehouse, &out[WAREHOUSE]) : ICE_NOMEM;
 }
 
-/* In the namespace's `location`, else in the warehouse. */
+/* In the namespace's `location`, else in the warehouse. Java and PyIceberg would cut the path at a `?` or `#`. */
 static ice_rc place(ice_ctx *ctx, ice_catalog *catalog, ice_arena *arena, const ice_name *name, char **out)
 {
     sql_catalog *self = (sql_catalog *)catalog;
@@ -272,7 +276,7 @@ static ice_rc place(ice_ctx *ctx, ice_catalog *catalog, ice_arena *arena, const 
         rc = ice_path_absolute(ctx, arena, folders[BESIDE], location, &folders[WAREHOUSE]);
     if (!rc)
         rc = ice_name_folder(ctx, arena, folders[WAREHOUSE],
-                             location ? &(ice_name){ { ice_name_last(name) }, 1 } : name, out);
+                             location ? &(ice_name){ { ice_name_last(name) }, 1 } : name, "?#", out);
     ice_free(location);
     return rc;
 }

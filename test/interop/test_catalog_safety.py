@@ -64,15 +64,56 @@ def test_a_secret_is_refused_as_an_option_or_a_table_property(db, tmp_path, key)
     assert "hunter2" not in repr(errors)
 
 
-@pytest.mark.parametrize("spelling", ["http://me:hunter2@{}", "http://{}/?token=hunter2", "webhdfs://me:hunter2@{}"])
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "http://me:hunter2@{}",
+        "http://hunter2@{}",
+        "http://{}/?token=hunter2",
+        "webhdfs://me:hunter2@{}",
+        "s3://me:a/hunter2@b",
+    ],
+)
 def test_a_secret_in_a_uri_is_refused_and_not_repeated(db, web, proxy_to, spelling):
     watcher = proxy_to(web.url)
+    db.configure({"http.proxy": watcher.url, "s3.endpoint": watcher.url})
     uri = spelling.format(watcher.url.removeprefix("http://"))
     statements = [f"SELECT iceberg_catalog('lake', '{uri}')", f"SELECT * FROM iceberg_tables('{uri}')"]
+    statements += [f"SELECT * FROM iceberg_files('{uri}')", f"SELECT iceberg_compact('{uri}')"]
+    statements += [f"SELECT iceberg_scan_stats('{uri}')"]
     statements += [
         f"CREATE VIRTUAL TABLE t USING iceberg({source})" for source in (f"'a.b', catalog='{uri}'", f"'{uri}'")
     ]
     assert [error for sql in statements if "hunter2" in (error := error_of(db, sql))] == []
+    assert not watcher.requests
+
+
+def test_catalogs_with_one_uri_keep_to_their_own_store(db, s3, lake, proxy_to, name):
+    uri, options, _ = lake
+    table = create(db, lake, name)
+    db.run(f"INSERT INTO {table.name} VALUES (1)")
+    other = proxy_to(s3.url)
+    db.define_catalog("other", uri, options | {"s3.endpoint": other.url})
+    assert db.open(name, catalog="other").rows().rows == [(1,)]
+    assert other.matching(r"\.parquet")
+    other.clear()
+    db.run(f"INSERT INTO {table.name} VALUES (2)")
+    assert not other.requests
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_a_registered_folder_is_not_forked(db, s3, rest, name, marked):
+    db.configure(s3.properties)
+    by_folder = db.create(s3.location(name), {"id": "long"}).name
+    db.run(f"INSERT INTO {by_folder} VALUES (1)")
+    db.call("iceberg_register", rest.uri, name, s3.location(name))
+    by_catalog = db.open(name, catalog=rest.uri).name
+    if not marked:  # as when another engine registers it
+        s3.files.delete_file(f"{s3.bucket}/{name}/metadata/_registered")
+        db.run(f"INSERT INTO {by_catalog} VALUES (2)")
+    before = s3.names(name)
+    assert "catalog=" in error_of(db, f"INSERT INTO {by_folder} VALUES (3)")
+    assert s3.names(name) == before
 
 
 def test_a_strangers_database_gets_no_credentials(s3, rest, proxy_to, name, tmp_path):

@@ -11,6 +11,7 @@ import pytest
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.exceptions import CommitFailedException
 
+from harness.aws_signer import authorization
 from harness.extension import Database
 from harness.pyiceberg_peer import sql_catalog
 from harness.rest_server import Relay, Reply, RestServer
@@ -27,9 +28,8 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def relay(server):
-    front = Relay(server.uri)
-    yield front
-    front.close()
+    with Relay(server.uri) as front:
+        yield front
 
 
 @pytest.fixture
@@ -60,10 +60,6 @@ def peer_ids(catalog, table):
     return sorted(catalog.load_table(table).scan().to_arrow()["id"].to_pylist())
 
 
-def is_commit(request):
-    return request.method == "POST" and b"add-snapshot" in request.body
-
-
 def test_takes_turns_on_pyicebergs_table(db, peer, space):
     peer.create_namespace(space)
     peer.create_table(f"{space}.t", IDS).append(pa.table({"id": [1, 2]}))
@@ -92,6 +88,15 @@ def test_pyiceberg_reads_what_we_create_and_alter(db, peer, space, version):
     assert (f"{space}.eu west", "a+b") in db.run("SELECT * FROM iceberg_tables('lake')").rows
 
 
+def test_pyiceberg_reads_a_table_whose_name_would_end_a_url(db, tmp_path):
+    theirs = sql_catalog(tmp_path / "catalog.db", tmp_path, "lake")
+    db.call("iceberg_catalog", "lake", theirs.properties["uri"], f"warehouse={tmp_path}")
+    create(db, "a?b.c#d")
+    db.run("INSERT INTO t VALUES (1)")
+    assert peer_ids(theirs, "a?b.c#d") == [1]
+    assert (tmp_path / "a%3Fb/c%23d").is_dir()
+
+
 def test_register_and_drop(db, peer, space, tmp_path):
     db.run(f"CREATE VIRTUAL TABLE t USING iceberg('{tmp_path}/loose', id long)")
     db.run("INSERT INTO t VALUES (1)")
@@ -112,7 +117,8 @@ def test_register_and_drop(db, peer, space, tmp_path):
 
 def test_no_row_is_lost_when_both_commit_at_once(db, peer, space):
     table = f"{space}.t"
-    create(db, table, "id long, 'commit.retry.num-retries'='100'")
+    patience = {"commit.retry.num-retries": 1000, "commit.retry.min-wait-ms": 1, "commit.retry.max-wait-ms": 50}
+    create(db, table, ", ".join(["id long", *(f"'{key}'='{value}'" for key, value in patience.items())]))
 
     def ours():
         with closing(Database()) as own:
@@ -152,8 +158,8 @@ def test_prefix_and_paging(db, relay, space):
         assert request.path.startswith("/v1/a/b%7Cc/")
         return relay.forward(request._replace(path=request.path.replace("/a/b%7Cc", "")))
 
-    relay.answer = answer
-    db.call("iceberg_catalog", "lake", relay.uri, "warehouse=s3://w", "rest-page-size=2")
+    relay.respond = answer
+    db.call("iceberg_catalog", "lake", relay.url, "warehouse=s3://w", "rest-page-size=2")
     names = [f"{space}.t{number}" for number in range(5)]
     for table in names:
         create(db, table)
@@ -164,46 +170,48 @@ def test_prefix_and_paging(db, relay, space):
 
 
 def test_creates_where_staging_is_refused(db, relay, space):
-    relay.answer = lambda request: Reply(400) if b'"stage-create":true' in request.body else relay.forward(request)
-    db.call("iceberg_catalog", "lake", relay.uri)
+    relay.respond = lambda request: Reply(400) if b'"stage-create":true' in request.body else relay.forward(request)
+    db.call("iceberg_catalog", "lake", relay.url)
     create(db, f"{space}.t")
     db.run("INSERT INTO t VALUES (1)")
     assert ids(db) == [1]
 
 
-@pytest.mark.parametrize(
-    ("reaches_server", "reply", "is_known"),
-    [
-        (False, Reply(409), True),
-        (False, Reply(429), True),
-        (True, None, True),
-        (True, Reply(502), True),
-        (True, Reply(200, b"{"), True),
-        (False, Reply(500), False),
-        (False, None, False),
-    ],
-)
-def test_a_commit_meets_a_fault(db, server, relay, space, reaches_server, reply, is_known):
+def test_a_commit_whose_reply_is_garbled_has_happened(db, relay, space):
     def answer(request):
-        if not is_commit(request):
-            return relay.forward(request)
-        relay.answer = relay.forward
-        if reaches_server:
-            relay.forward(request)
-        return reply
+        reply = relay.forward(request)
+        return Reply(200, b"{") if request.method == "POST" else reply
 
-    db.call("iceberg_catalog", "lake", relay.uri)
+    db.call("iceberg_catalog", "lake", relay.url)
     create(db, f"{space}.t")
-    relay.answer = answer
-    if is_known:
-        db.run("INSERT INTO t VALUES (1)")
-    else:
-        with pytest.raises(sqlite3.Error, match="may or may not have happened"):
-            db.run("INSERT INTO t VALUES (1)")
-        assert ids(db) == []
-        # The request arrives late, and finds its files in place.
-        assert relay.forward(next(filter(is_commit, relay.requests))).status == 200
+    relay.respond = answer
+    db.run("INSERT INTO t VALUES (1)")
     assert ids(db) == [1]
+
+
+def test_the_servers_configuration_applies(db, relay):
+    defaults = {"header.X-A": "default", "header.X-B": "default", "rest-page-size": "7"}
+    config = {"defaults": defaults, "overrides": {"header.X-C": "override"}}
+    # This server ignores `parent`.
+    listing = {"namespaces": [["a"], ["b"], ["b", "c"]], "identifiers": []}
+    relay.respond = lambda request: Reply(200, json.dumps(config | listing).encode())
+    db.call("iceberg_catalog", "lake", relay.url, "header.X-B=mine", "header.X-C=mine")
+    assert db.run("SELECT namespace FROM iceberg_tables('lake')").rows == [("a",), ("b",), ("b.c",)]
+    last = relay.requests[-1]
+    assert [last.headers[name] for name in ("x-a", "x-b", "x-c")] == ["default", "mine", "override"]
+    assert "pageSize=7" in last.path
+
+
+def test_a_table_that_needs_server_side_planning_is_refused(db, relay, space):
+    def answer(request):
+        body = json.loads(relay.forward(request).body)
+        return Reply(200, json.dumps(body | {"config": {"scan-planning-mode": "server"}}).encode())
+
+    db.call("iceberg_catalog", "lake", relay.url)
+    create(db, f"{space}.t")
+    relay.respond = answer
+    with closing(Database()) as reader, pytest.raises(sqlite3.Error, match="server-side scan planning"):
+        reader.open(f"{space}.t", catalog=relay.url).rows()
 
 
 def test_oauth_tokens_are_renewed_and_never_shown(db, relay, space):
@@ -221,29 +229,29 @@ def test_oauth_tokens_are_renewed_and_never_shown(db, relay, space):
             return Reply(401, json.dumps({"error": {"message": f"refused {given}"}}).encode())
         return relay.forward(request)
 
-    relay.answer = answer
+    relay.respond = answer
     for option in ["credential=me:hunter2", "token=hunter2"]:
-        db.call("iceberg_catalog", "lake", relay.uri, option)
+        db.call("iceberg_catalog", "lake", relay.url, option)
         with pytest.raises(sqlite3.Error, match="401") as refusal:
             create(db, f"{space}.t")
         assert "hunter2" not in str(refusal.value)
 
-    db.call("iceberg_catalog", "lake", relay.uri, "credential=me:s3:cr&t")
+    db.call("iceberg_catalog", "lake", relay.url, "credential=me:s3:cr&t")
     create(db, f"{space}.t")
     assert len(valid) == 1
     valid.clear()
     db.run("INSERT INTO t VALUES (1)")
     valid[:] = ["fixed"]
-    db.call("iceberg_catalog", "lake", relay.uri, "token=fixed")
+    db.call("iceberg_catalog", "lake", relay.url, "token=fixed")
     assert (ids(db), valid) == ([1], ["fixed"])
 
 
 def test_credentials_go_to_no_other_server(db, server, relay):
-    with closing(Relay(server.uri)) as other:
-        overrides = {"uri": other.uri, "oauth2-server-uri": other.uri, "rest.sigv4-enabled": "true"}
+    with Relay(server.uri) as other:
+        overrides = {"uri": other.url, "oauth2-server-uri": other.url, "rest.sigv4-enabled": "true"}
         config = Reply(200, json.dumps({"defaults": {}, "overrides": overrides}).encode())
-        relay.answer = lambda r: config if r.path == "/v1/config" else Reply(307, headers=[("location", other.uri)])
-        db.call("iceberg_catalog", "lake", relay.uri, "token=secret", "header.X-Key=secret")
+        relay.respond = lambda r: config if r.path == "/v1/config" else Reply(307, headers={"location": other.url})
+        db.call("iceberg_catalog", "lake", relay.url, "token=secret", "header.X-Key=secret")
         with pytest.raises(sqlite3.Error, match="redirects are not followed"):
             db.run("SELECT * FROM iceberg_tables('lake')")
         assert other.requests == []
@@ -251,43 +259,56 @@ def test_credentials_go_to_no_other_server(db, server, relay):
             ("Bearer secret", "secret")
         }
 
-        db.run("SELECT * FROM iceberg_tables(?)", other.uri)
+        db.run("SELECT * FROM iceberg_tables(?)", other.url)
         assert not any("secret" in str(request) for request in other.requests)
 
 
-def test_requests_are_signed_for_the_named_service(db, relay):
-    keys = ["rest.access-key-id=KEY", "rest.secret-access-key=secret", "rest.signing-region=eu-north-1"]
-    db.call("iceberg_catalog", "lake", relay.uri, "rest.sigv4-enabled=true", "rest.signing-name=glue", *keys)
-    db.run("SELECT * FROM iceberg_tables('lake')")
+def test_the_aws_sdk_agrees_with_every_signature(spark, db, relay, space):
+    service, prefix, keys = "s3tables", "arn%3Aaws%3As3tables%3A1%2Fb/c:d", ("KEY", "se/cr+et", "to/ken=")
+    names = ("rest.access-key-id", "rest.secret-access-key", "rest.session-token")
+    options = dict(zip(names, keys, strict=True)) | {"rest.signing-name": service, "rest.signing-region": "eu-north-1"}
+    options |= {"rest.sigv4-enabled": "true", "warehouse": "a:b/c d", "prefix": prefix, "rest-page-size": 1}
+    relay.respond = lambda request: relay.forward(request._replace(path=request.path.replace(f"/{prefix}", "")))
+    db.define_catalog("lake", relay.url, options | {"token": "t", "header.X-Note": "two  spaces"})
+    create(db, f"{space}.é *~.a+b?#")
+    db.call("iceberg_attach", "lake", space)
+    db.call("iceberg_drop", "lake", f"{space}.é *~.a+b?#")
+    assert {request.method for request in relay.requests} == {"GET", "POST", "DELETE"}
     for request in relay.requests:
-        assert request.headers["authorization"].startswith("AWS4-HMAC-SHA256 Credential=KEY/")
-        assert "/eu-north-1/glue/aws4_request" in request.headers["authorization"]
+        assert request.headers["authorization"] == authorization(spark.jvm, request, service, "eu-north-1", keys)
+        assert request.headers["original-authorization"] == "Bearer t"
+
+    for key in keys:
+        relay.respond = lambda _, key=key: Reply(403, json.dumps({"message": f"{key} is unknown"}).encode())
+        with pytest.raises(sqlite3.Error, match="withheld"):
+            db.run("SELECT * FROM iceberg_tables('lake')")
 
 
-@pytest.mark.parametrize("vends_keys", [True, False])
-def test_an_endpoint_that_the_server_names_gets_only_its_keys(db, server, relay, space, vends_keys):
-    db.call("iceberg_catalog", "lake", relay.uri, "s3.access-key-id=MINE", "s3.secret-access-key=mine")
+@pytest.mark.parametrize("prefix", ["s3://bucket/", "s3a://bucket", "s3://bucket/{}/t/metadata", "s3://b3"])
+def test_an_endpoint_that_the_server_names_gets_only_its_keys_for_the_table(db, server, relay, space, prefix):
+    db.call("iceberg_catalog", "lake", relay.url, "s3.access-key-id=MINE", "s3.secret-access-key=mine")
     create(db, f"{space}.t")
     db.run("INSERT INTO t VALUES (1)")
 
     def keys(prefix, key):
         return {"prefix": prefix, "config": {"s3.access-key-id": key, "s3.secret-access-key": "x"}}
 
-    with closing(Relay(server.uri)) as store, closing(Database()) as reader:
+    with Relay(server.uri) as store, closing(Database()) as reader:
 
         def answer(request):
             reply = relay.forward(request)
             body = json.loads(reply.body.replace(str(server.warehouse).encode(), b"s3://bucket"))
-            body["config"] = {"s3.endpoint": store.uri, "s3.path-style-access": "true"}
-            body["storage-credentials"] = [keys("s3", "ANY"), keys("s3://bucket/", "VENDED"), keys("s3://b2", "NO")]
-            return Reply(reply.status, json.dumps(body if vends_keys else {**body, "storage-credentials": []}).encode())
+            body["config"] = {"s3.endpoint": store.url, "s3.path-style-access": "true"}
+            body["storage-credentials"] = [keys("s3://b2", "NO"), keys(prefix.format(space), "VENDED")]
+            body["storage-credentials"] += [keys("s3", "ANY")] if prefix == "s3://bucket/" else []
+            return Reply(reply.status, json.dumps(body).encode())
 
-        relay.answer, store.answer = answer, lambda _: Reply(404)
+        relay.respond, store.respond = answer, lambda _: Reply(404)
         # Should the server's endpoint be ignored, the fallback is on loopback too.
-        reader.call("iceberg_config", "s3.endpoint", relay.uri)
-        reader.call("iceberg_catalog", "lake", relay.uri, "s3.access-key-id=MINE", "s3.secret-access-key=mine")
+        reader.call("iceberg_config", "s3.endpoint", relay.url)
+        reader.call("iceberg_catalog", "lake", relay.url, "s3.access-key-id=MINE", "s3.secret-access-key=mine")
         reader.run(f"CREATE VIRTUAL TABLE t USING iceberg('{space}.t', catalog='lake')")
         with pytest.raises(sqlite3.Error, match="s3://bucket"):
             ids(reader)
         signers = {request.headers.get("authorization", "").split("/")[0] for request in store.requests}
-        assert signers == {"AWS4-HMAC-SHA256 Credential=VENDED" if vends_keys else ""}
+        assert signers == {"AWS4-HMAC-SHA256 Credential=VENDED" if "bucket" in prefix else ""}

@@ -340,6 +340,19 @@ def test_credentials(io, store, tmp_path):
         f"[default]\naws_access_key_id={s3.key}\naws_secret_access_key={s3.secret}"
     )
     io.check_content(path, b"x")
+    (tmp_path / ".aws/config").write_text(f"[default]\nendpoint_url = {s3.url}")
+    io.connect(store.home, {"http.proxy": store.proxy.url})  # which would refuse a tunnel to any other server
+    io.check_content(path, b"x")
+
+
+@on_s3
+def test_an_upload_that_timed_out_is_repeated_with_its_encryption(io, store):
+    store.connect({"s3.sse.type": "aws:kms", "s3.sse.key": "key"})
+    store.proxy.inject(400, body=b"<Error><Code>RequestTimeout</Code></Error>")
+    store.proxy.inject(200)
+    io("write", f"{store.home}/f", b"x")
+    names = ["x-amz-server-side-encryption", "x-amz-server-side-encryption-aws-kms-key-id"]
+    assert [[request.headers[name] for name in names] for request in store.proxy.requests] == [["aws:kms", "key"]] * 2
 
 
 @on_s3

@@ -107,6 +107,30 @@ TEST(credentials_come_whole_from_the_first_source)
     assert_non_null(strstr(found(PROPS("s3.profile-name", "other")), "no access key"));
 }
 
+static const char *endpoint_of(ice_props props)
+{
+    const char *endpoint = NULL;
+    assert_ok(ice_aws_s3_endpoint(test_ctx, test_arena, &props, &endpoint));
+    endpoint = ice_arena_strdup(test_ctx, test_arena, endpoint ? endpoint : "aws");
+    ice_props_free(&props);
+    return endpoint;
+}
+
+TEST(a_profiles_keys_go_to_its_endpoint)
+{
+    clearenv();
+    set_file("AWS_CONFIG_FILE",
+             "[default]\n region = r1\n sts =\n   region = no\n   endpoint_url = http://no\n"
+             "[profile all]\nendpoint_url = http://all\n"
+             "[profile one]\nendpoint_url = http://all\nservices = own\n"
+             "[services own]\ns3 =\n  endpoint_url = http://one\nsts =\n  endpoint_url = http://no\n");
+    assert_string_equal(found((ice_props){ 0 }), "- - - r1");
+    assert_string_equal(endpoint_of((ice_props){ 0 }), "aws");
+    assert_string_equal(endpoint_of(PROPS("s3.profile-name", "all")), "http://all");
+    assert_string_equal(endpoint_of(PROPS("s3.profile-name", "one")), "http://one");
+    assert_string_equal(endpoint_of(PROPS("s3.profile-name", "one", "s3.endpoint", "http://set")), "http://set");
+}
+
 static const char *found_after_vending(ice_props vended)
 {
     ice_props props = PROPS("s3.endpoint", "http://ours", "s3.access-key-id", "k", "s3.secret-access-key", "s",
@@ -130,5 +154,5 @@ TEST(an_endpoint_that_a_server_names_gets_none_of_our_credentials)
 }
 
 RUN_TESTS(CASE(signs_the_general_test_suite), CASE(signs_the_examples_of_the_s3_reference),
-          CASE(credentials_come_whole_from_the_first_source),
+          CASE(credentials_come_whole_from_the_first_source), CASE(a_profiles_keys_go_to_its_endpoint),
           CASE(an_endpoint_that_a_server_names_gets_none_of_our_credentials))

@@ -311,6 +311,7 @@ TEST(a_commit_that_meets_a_fault_tells_the_truth)
 TEST(pyiceberg_settings_are_found_by_name)
 {
     put("home/.pyiceberg.yaml", "catalog:\n  My-Lake:\n    URI: http://one\n    token: t\n    s3:\n      region: r\n"
+                                "    s3.server-side-encryption: aws:kms\n    s3.sse-kms-key-id: key\n"
                                 "    auth: {type: oauth2, oauth2: {client_id: i, client_secret: s}}\n  other: 1\n");
     setenv("PYICEBERG_HOME", test_path("home"), 1);
     setenv("PYICEBERG_CATALOG__MY_LAKE__URI", "http://two", 1);
@@ -319,13 +320,14 @@ TEST(pyiceberg_settings_are_found_by_name)
     assert_ok(ice_catalog_config(test_ctx, "my", &found));
     assert_int_equal(found.count, 0);
     assert_ok(ice_catalog_config(test_ctx, "my-lake", &found));
-    static const char *const WANTED[][2] = { { "uri", "http://two" },
-                                             { "token", "t" },
-                                             { "s3.region", "r" },
-                                             { "s3.access-key-id", "k" },
-                                             { "credential", "i:s" } };
+    static const char *const WANTED[][2] = {
+        { "uri", "http://two" },      { "token", "t" },        { "s3.region", "r" }, { "s3.access-key-id", "k" },
+        { "s3.sse.type", "aws:kms" }, { "s3.sse.key", "key" }, { "scope", "" },      { "credential", "i:s" }
+    };
     for (size_t i = 0; i < ICE_COUNT(WANTED); i++)
-        assert_string_equal(ice_props_get(&found, WANTED[i][0], ""), WANTED[i][1]);
+        assert_string_equal(ice_props_get(&found, WANTED[i][0], "absent"), WANTED[i][1]);
+    put("home/.pyiceberg.yaml", "catalog:\n  a:\n    token: \"a\\0b\"\n");
+    assert_fails(ice_catalog_config(test_ctx, "a", &found), ICE_INVALID, "line 3: a value holds a NUL");
     put("home/.pyiceberg.yaml", "catalog:\n  a: [secret\n");
     assert_fails(ice_catalog_config(test_ctx, "a", &found), ICE_INVALID, ".pyiceberg.yaml: line");
     ice_props_free(&found);

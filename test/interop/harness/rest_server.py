@@ -3,14 +3,13 @@
 import http.client
 import os
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import pyspark
 
+from .loopback import LoopbackServer
 from .spark import ENVIRONMENT, PEERS
 
 
@@ -51,23 +50,20 @@ class Request(NamedTuple):
 class Reply(NamedTuple):
     status: int
     body: bytes = b""
-    headers: tuple = ()
+    headers: dict | None = None
 
 
-class Relay:
-    """Records `requests`, and answers each with `self.answer(request)`: a Reply, or None to hang up.
+class Relay(LoopbackServer):
+    """Records `requests`, and answers each with `self.respond(request)`, which returns a Reply.
 
-    At first `answer` is `forward`, which asks the server at `uri`.
+    At first `respond` is `forward`, which asks the server at `uri`.
     """
 
     def __init__(self, uri):
         self.requests = []
-        self.answer = self.forward
+        self.respond = self.forward
         self._target = urlsplit(uri).netloc
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.relay = self
-        self.uri = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        super().__init__()
 
     def forward(self, request):
         connection = http.client.HTTPConnection(self._target)
@@ -75,30 +71,12 @@ class Relay:
             headers = {name: value for name, value in request.headers.items() if name != "content-length"}
             connection.request(request.method, request.path, request.body or None, headers)
             reply = connection.getresponse()
-            return Reply(reply.status, reply.read(), tuple(h for h in reply.getheaders() if h[0].lower() == "etag"))
+            return Reply(reply.status, reply.read(), {k: v for k, v in reply.getheaders() if k.lower() == "etag"})
         finally:
             connection.close()
 
-    def close(self):
-        self._server.shutdown()
-        self._server.server_close()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def _serve(self):
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.command, self.path, headers, self.rfile.read(int(headers.get("content-length", 0))))
-        self.server.relay.requests.append(request)
-        reply = self.server.relay.answer(request)
-        if reply is None:
-            return
-        self.send_response(reply.status)
-        for name, value in (*reply.headers, ("content-length", len(reply.body))):
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(reply.body)
-
-    do_GET = do_HEAD = do_POST = do_DELETE = _serve
-
-    def log_message(self, *_):
-        pass
+    def answer(self, client):
+        headers = {name.lower(): value for name, value in client.headers.items()}
+        request = Request(client.command, client.path, headers, client.body)
+        self.requests.append(request)
+        client.reply(*self.respond(request))
