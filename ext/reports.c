@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "ext/companions.h"
+#include "ext/equality.h"
 #include "ext/locate.h"
 #include "ext/values.h"
 #include "ops/report.h"
@@ -102,19 +103,14 @@ static int create(sqlite3 *db, void *module, int count, const char *const *argum
 static int best_index(sqlite3_vtab *base, sqlite3_index_info *info)
 {
     for (int argument = 0, used = 0; argument < 2; argument++) {
-        int column = argument_column((report_table *)base, argument), bit = argument ? HAS_VERSION : HAS_TABLE;
-        bool offered = false;
-        for (int i = 0; i < info->nConstraint && column >= 0 && !(info->idxNum & bit); i++) {
-            if (info->aConstraint[i].iColumn != column || info->aConstraint[i].op != SQLITE_INDEX_CONSTRAINT_EQ)
-                continue;
-            offered = true;
-            if (info->aConstraint[i].usable) {
-                info->idxNum |= bit;
-                info->aConstraintUsage[i] = (struct sqlite3_index_constraint_usage){ ++used, true };
-            }
-        }
-        if (offered && !(info->idxNum & bit))
+        int column = argument_column((report_table *)base, argument);
+        int index = column < 0 ? ICE_NO_EQUALITY : ice_find_equality(info, column);
+        if (index == ICE_UNUSABLE_EQUALITY)
             return SQLITE_CONSTRAINT;
+        if (index >= 0) {
+            info->idxNum |= argument ? HAS_VERSION : HAS_TABLE;
+            info->aConstraintUsage[index] = (struct sqlite3_index_constraint_usage){ ++used, true };
+        }
     }
     info->estimatedRows = ESTIMATED_ROWS;
     info->estimatedCost = ESTIMATED_ROWS * 10;

@@ -2,6 +2,7 @@
 #include "ext/catalog/listing.h"
 
 #include "base/alloc.h"
+#include "ext/equality.h"
 #include "ext/locate.h"
 
 static ice_rc note(ice_ctx *ctx, void *argument, const ice_name *space, const char *table)
@@ -83,18 +84,12 @@ static int disconnect(sqlite3_vtab *base)
 static int best_index(sqlite3_vtab *base, sqlite3_index_info *info)
 {
     (void)base;
-    int code = SQLITE_OK;
-    for (int i = 0; i < info->nConstraint; i++) {
-        if (info->aConstraint[i].iColumn != CATALOG_COLUMN || info->aConstraint[i].op != SQLITE_INDEX_CONSTRAINT_EQ)
-            continue;
-        code = SQLITE_CONSTRAINT;
-        if (info->aConstraint[i].usable) {
-            info->aConstraintUsage[i] = (struct sqlite3_index_constraint_usage){ .argvIndex = 1, .omit = 1 };
-            info->estimatedCost = 1;
-            return SQLITE_OK;
-        }
+    int index = ice_find_equality(info, CATALOG_COLUMN);
+    if (index >= 0) {
+        info->aConstraintUsage[index] = (struct sqlite3_index_constraint_usage){ .argvIndex = 1, .omit = 1 };
+        info->estimatedCost = 1;
     }
-    return code;
+    return index == ICE_UNUSABLE_EQUALITY ? SQLITE_CONSTRAINT : SQLITE_OK;
 }
 
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out)

@@ -1,6 +1,7 @@
 #include "ext/read/access.h"
 
 #include "base/alloc.h"
+#include "ext/equality.h"
 #include "ext/read/cost.h"
 #include "ext/read/reading.h"
 
@@ -30,17 +31,11 @@ static void use(offer *o, int index, bool omit, const char *name, const char *op
 /* Uses the first equality on a column. SQLITE_CONSTRAINT if it is `required`, there, and not usable in this order. */
 static int use_equality(offer *o, int column, const char *name, bool required, bool *out)
 {
-    bool offered = false;
-    for (int i = 0; i < o->info->nConstraint && !*out; i++) {
-        const struct sqlite3_index_constraint *constraint = &o->info->aConstraint[i];
-        if (constraint->iColumn != column || constraint->op != SQLITE_INDEX_CONSTRAINT_EQ)
-            continue;
-        offered = true;
-        *out = constraint->usable;
-        if (*out)
-            use(o, i, required, name, "=", true);
-    }
-    return required && offered && !*out ? SQLITE_CONSTRAINT : SQLITE_OK;
+    int index = ice_find_equality(o->info, column);
+    *out = index >= 0;
+    if (*out)
+        use(o, index, required, name, "=", true);
+    return required && index == ICE_UNUSABLE_EQUALITY ? SQLITE_CONSTRAINT : SQLITE_OK;
 }
 
 static void use_constraints(offer *o, ice_estimate *estimate)
