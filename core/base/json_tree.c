@@ -153,6 +153,7 @@ static ice_rc read_node(parser *in, unsigned depth, ice_json_node *node);
 /* What follows an opening bracket or brace. */
 static ice_rc read_children(parser *in, unsigned depth, ice_json_node *parent)
 {
+    enum { CHILDREN_BETWEEN_POLLS = 1024 };
     bool is_object = parent->kind == ICE_JSON_OBJECT;
     int closer = is_object ? '}' : ']';
     if (depth >= in->most_depth)
@@ -170,6 +171,8 @@ static ice_rc read_children(parser *in, unsigned depth, ice_json_node *parent)
         ice_rc rc = is_object ? read_key(in, &child->key) : ICE_OK;
         if (!rc)
             rc = read_node(in, depth + 1, child);
+        if (!rc && !(parent->count % CHILDREN_BETWEEN_POLLS))
+            rc = ice_poll(in->ctx);
         if (rc)
             return rc;
         *link = child;

@@ -138,22 +138,6 @@ ice_rc ice_positions_merge(ice_ctx *ctx, ice_positions *set, const ice_positions
     return rc;
 }
 
-void ice_positions_remove(ice_positions *set, int64_t position)
-{
-    uint16_t member = (uint16_t)position;
-    ice_position_block *block = find_block(set, position >> ICE_BLOCK_BITS);
-    if (!block || !block_contains(block, member))
-        return;
-    if (block->words) {
-        block->words[member / 64] &= ~bit_of(member);
-    } else {
-        size_t index = list_index(block, member);
-        memmove(block->list + index, block->list + index + 1, (block->count - index - 1) * sizeof member);
-    }
-    block->count--;
-    set->count--;
-}
-
 bool ice_positions_contains(const ice_positions *set, int64_t position)
 {
     const ice_position_block *block = find_block(set, position >> ICE_BLOCK_BITS);

@@ -14,7 +14,6 @@ typedef struct {
 /* Positions are not negative. Any order works; ascending is quickest. */
 ICE_CHECKED ice_rc ice_positions_add(ice_ctx *ctx, ice_positions *set, int64_t position);
 ICE_CHECKED ice_rc ice_positions_merge(ice_ctx *ctx, ice_positions *set, const ice_positions *other);
-void ice_positions_remove(ice_positions *set, int64_t position);
 bool ice_positions_contains(const ice_positions *set, int64_t position);
 
 /* The least member that is at least `from`, or -1. */

@@ -151,24 +151,6 @@ static inline void copy_values(uint8_t *to, const ice_vector *vector, row_set se
     }
 }
 
-/* Points the slices, which are still the source's, at copies in one allocation. */
-static ice_rc own_bytes(ice_ctx *ctx, ice_arena *arena, ice_slice *slices, uint32_t count)
-{
-    size_t total = 0;
-    for (uint32_t i = 0; i < count; i++)
-        total += slices[i].len;
-    uint8_t *to = ice_arena_alloc(ctx, arena, total, 1);
-    if (!to)
-        return ICE_NOMEM;
-    for (uint32_t i = 0; i < count; i++) {
-        if (slices[i].len)
-            memcpy(to, slices[i].ptr, slices[i].len);
-        slices[i].ptr = to;
-        to += slices[i].len;
-    }
-    return ICE_OK;
-}
-
 static ice_rc add_values(ice_ctx *ctx, ice_builder *builder, const ice_vector *vector, row_set set)
 {
     size_t width = ice_storage_width(builder->storage);
@@ -180,7 +162,7 @@ static ice_rc add_values(ice_ctx *ctx, ice_builder *builder, const ice_vector *v
     for (uint32_t i = 0; vector->nulls && i < set.count; i++)
         if (builder->nulls[builder->count + i])
             memset(to + i * width, 0, width);
-    return builder->storage == ICE_BYTES ? own_bytes(ctx, &builder->bytes, (ice_slice *)to, set.count) : ICE_OK;
+    return builder->storage == ICE_BYTES ? ice_slices_keep(ctx, &builder->bytes, (ice_slice *)to, set.count) : ICE_OK;
 }
 
 static ice_rc add_set(ice_ctx *ctx, ice_builder *builder, const ice_vector *vector, row_set set);

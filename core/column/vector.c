@@ -10,6 +10,23 @@ uint64_t ice_dictionary_id(void)
     return atomic_fetch_add_explicit(&last, 1, memory_order_relaxed) + 1;
 }
 
+ice_rc ice_slices_keep(ice_ctx *ctx, ice_arena *arena, ice_slice *slices, uint32_t count)
+{
+    size_t total = 0;
+    for (uint32_t i = 0; i < count; i++)
+        total += slices[i].len;
+    uint8_t *to = ice_arena_alloc(ctx, arena, total, 1);
+    if (!to)
+        return ICE_NOMEM;
+    for (uint32_t i = 0; i < count; i++) {
+        if (slices[i].len)
+            memcpy(to, slices[i].ptr, slices[i].len);
+        slices[i].ptr = to;
+        to += slices[i].len;
+    }
+    return ICE_OK;
+}
+
 static ice_rc null_constant(ice_ctx *ctx, ice_arena *arena, const ice_type *type, uint32_t count, ice_vector *out)
 {
     static const uint8_t is_null = 1;

@@ -84,6 +84,9 @@ static inline ice_value ice_vector_get(const ice_vector *vector, uint32_t row)
 /* Never 0, and never the same twice. */
 uint64_t ice_dictionary_id(void);
 
+/* Points the slices at copies of their bytes, made in one piece. */
+ICE_CHECKED ice_rc ice_slices_keep(ice_ctx *ctx, ice_arena *arena, ice_slice *slices, uint32_t count);
+
 /* Copies the value. A null one suits any type, nested too. */
 ICE_CHECKED ice_rc ice_vector_constant(ice_ctx *ctx, ice_arena *arena, const ice_type *type, const ice_value *value,
                                        uint32_t count, ice_vector *out);

@@ -10,6 +10,11 @@ struct ice_writer {
     int64_t rows;
 };
 
+const char *ice_write_key(const ice_write_spec *spec, const char *key, const char *delete_key)
+{
+    return spec->position_deletes && ice_props_get(spec->properties, delete_key, NULL) ? delete_key : key;
+}
+
 static ice_rc create_encoder(ice_ctx *ctx, ice_writer *writer, ice_file_format format, const ice_write_spec *spec)
 {
     switch (format) {

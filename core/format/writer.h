@@ -16,6 +16,10 @@ typedef struct {
     size_t memory;               /* bytes that it may buffer */
 } ice_write_spec;
 
+/* The name of the property that decides: `write.NAME`, or for a delete file `write.delete.NAME` when that is set. */
+#define ICE_WRITE_KEY(spec, name) ice_write_key(spec, "write." name, "write.delete." name)
+const char *ice_write_key(const ice_write_spec *spec, const char *key, const char *delete_key);
+
 typedef struct {
     int32_t field_id;
     int64_t bytes;

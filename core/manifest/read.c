@@ -9,7 +9,7 @@
 typedef struct {
     const ice_partition_field *field; /* NULL: skip it */
     ice_avro_conversion conversion;
-    uint8_t scratch[ICE_AVRO_UUID_BYTES];
+    uint8_t scratch[ICE_UUID_BYTES];
     const ice_field_summary *fixed; /* of an Avro `fixed` that may be stored with a length; else NULL */
 } partition_step;
 

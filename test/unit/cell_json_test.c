@@ -168,11 +168,11 @@ TEST(a_large_value_can_be_cancelled_either_way)
 {
     ice_buf text = { 0 };
     for (int i = 0; i < 10000; i++)
-        ice_buf_format(test_ctx, &text, "%c1000000", i ? ',' : '[');
-    ice_buf_byte(test_ctx, &text, ']');
+        ice_buf_format(test_ctx, &text, "%s1000000", !i ? "[[" : i % 100 ? "," : "],[");
+    ice_buf_text(test_ctx, &text, "]]");
     const char *json = sample_text(&text);
     for (int variant = 0; variant <= 1; variant++) {
-        ice_vector rows = SAMPLE_ROWS(sample_type(variant ? "variant" : "list<int>"), json);
+        ice_vector rows = SAMPLE_ROWS(sample_type(variant ? "variant" : "list<list<int>>"), json);
         ice_builder builder;
         assert_ok(ice_builder_init(test_ctx, rows.type, &builder));
         test_ctx->cancel = &test_cancelled;
@@ -182,6 +182,18 @@ TEST(a_large_value_can_be_cancelled_either_way)
         ice_builder_free(&builder);
         ice_buf_free(&text);
     }
+}
+
+TEST(parsing_a_long_array_can_be_cancelled)
+{
+    ice_buf text = { 0 };
+    for (int i = 0; i < 2000; i++)
+        ice_buf_text(test_ctx, &text, i ? ",0" : "[0");
+    ice_slice unended = ice_slice_text(sample_text(&text));
+    const ice_json_node *root;
+    test_ctx->cancel = &test_cancelled;
+    assert_int_equal(ice_json_tree_parse(test_ctx, test_arena, unended, 1, &root), ICE_CANCELLED);
+    test_ctx->cancel = NULL;
 }
 
 TEST(json_stops_at_the_limit_of_a_value)
@@ -194,8 +206,8 @@ TEST(json_stops_at_the_limit_of_a_value)
     ice_buf_free(&text);
 }
 
-RUN_TESTS(CASE(a_large_value_can_be_cancelled_either_way), CASE(json_stops_at_the_limit_of_a_value),
-          CASE(json_reads_and_comes_back_in_one_form), CASE(bad_json_names_the_place_and_adds_nothing),
-          CASE(defaults_have_the_form_of_appendix_d), CASE(a_struct_takes_the_defaults_of_its_fields),
-          CASE(variants_hold_every_primitive), CASE(variants_have_the_bytes_of_the_spec),
-          CASE(damaged_variants_are_errors))
+RUN_TESTS(CASE(a_large_value_can_be_cancelled_either_way), CASE(parsing_a_long_array_can_be_cancelled),
+          CASE(json_stops_at_the_limit_of_a_value), CASE(json_reads_and_comes_back_in_one_form),
+          CASE(bad_json_names_the_place_and_adds_nothing), CASE(defaults_have_the_form_of_appendix_d),
+          CASE(a_struct_takes_the_defaults_of_its_fields), CASE(variants_hold_every_primitive),
+          CASE(variants_have_the_bytes_of_the_spec), CASE(damaged_variants_are_errors))

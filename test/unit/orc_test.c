@@ -187,6 +187,18 @@ TEST(the_last_second_before_1970_is_refused_rather_than_moved)
     end();
 }
 
+TEST(a_delete_file_has_properties_of_its_own)
+{
+    begin(SCHEMA(FIELD(1, "n", ICE_INT)));
+    set("write.delete.orc.compression-codec", "lzo");
+    assert_ok(write_rows());
+    const ice_write_spec how = { .schema = rows.type, .properties = &properties, .position_deletes = true };
+    ice_writer *writer = NULL;
+    assert_fails(ice_writer_open(test_ctx, io, test_path("b.orc"), ICE_ORC, &how, &writer), ICE_UNSUPPORTED,
+                 "write.delete.orc.compression-codec is 'lzo'");
+    end();
+}
+
 TEST(fields_are_found_by_id_and_promoted)
 {
     const ice_type *schema = SCHEMA(
@@ -424,8 +436,9 @@ TEST(what_would_crash_the_library_is_screened_out)
 }
 
 RUN_TESTS(CASE(every_type_round_trips_in_every_codec_and_any_time_zone),
-          CASE(the_last_second_before_1970_is_refused_rather_than_moved), CASE(fields_are_found_by_id_and_promoted),
-          CASE(neighbours_in_a_wide_table_share_a_cursor), CASE(large_values_come_in_small_windows),
-          CASE(windows_seek_in_any_order_across_stripes), CASE(skipping_inside_a_stride_can_be_cancelled),
-          CASE(statistics_filters_and_dictionaries_describe_the_rows), CASE(a_damaged_file_is_an_error_that_names_it),
-          CASE(every_failure_of_memory_or_storage_is_reported), CASE(what_would_crash_the_library_is_screened_out))
+          CASE(the_last_second_before_1970_is_refused_rather_than_moved), CASE(a_delete_file_has_properties_of_its_own),
+          CASE(fields_are_found_by_id_and_promoted), CASE(neighbours_in_a_wide_table_share_a_cursor),
+          CASE(large_values_come_in_small_windows), CASE(windows_seek_in_any_order_across_stripes),
+          CASE(skipping_inside_a_stride_can_be_cancelled), CASE(statistics_filters_and_dictionaries_describe_the_rows),
+          CASE(a_damaged_file_is_an_error_that_names_it), CASE(every_failure_of_memory_or_storage_is_reported),
+          CASE(what_would_crash_the_library_is_screened_out))

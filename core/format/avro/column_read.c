@@ -74,26 +74,11 @@ static ice_rc read_decimals(rows r, ice_i128 *values)
     return ICE_OK;
 }
 
-/* Points the slices at copies, made in one piece. */
-static ice_rc own_bytes(const ice_avro_batch *batch, ice_slice *values, uint32_t count, size_t total)
-{
-    uint8_t *to = new_array(batch, total, 1);
-    if (!to)
-        return ICE_NOMEM;
-    for (uint32_t row = 0; row < count; row++) {
-        if (values[row].len)
-            memcpy(to, values[row].ptr, values[row].len);
-        values[row].ptr = to;
-        to += values[row].len;
-    }
-    return ICE_OK;
-}
-
 static ice_rc read_strings(rows r, ice_slice *values)
 {
     const ice_avro_conversion *how = &r.column->conversion;
     bool plain = how->node->kind <= ICE_AVRO_STRING && how->type->id != ICE_UUID && how->type->id != ICE_FIXED;
-    size_t scratch_width = how->type->id == ICE_UUID ? ICE_AVRO_UUID_BYTES : 0, total = 0;
+    size_t scratch_width = how->type->id == ICE_UUID ? ICE_UUID_BYTES : 0, total = 0;
     uint8_t *scratch = new_array(r.batch, r.count, scratch_width);
     if (!scratch)
         return ICE_NOMEM;
@@ -111,7 +96,7 @@ static ice_rc read_strings(rows r, ice_slice *values)
     }
     /* Only an enum's symbols can outgrow the records. */
     ice_rc rc = ice_check_limit(r.batch->ctx, total, "bytes in a batch", 2 * ICE_MAX_BLOCK_BYTES);
-    return rc ? rc : own_bytes(r.batch, values, r.count, total);
+    return rc ? rc : ice_slices_keep(r.batch->ctx, r.batch->arena, values, r.count);
 }
 
 static ice_rc read_variants(rows r, ice_slice *values)

@@ -2,8 +2,7 @@
 
 #include "base/ascii.h"
 #include "base/limits.h"
-
-#include <libdeflate.h>
+#include "codec/hash.h"
 
 static const ice_avro_codec codecs[] = {
     { "deflate", "gzip", ICE_CODEC_DEFLATE }, { "null", "uncompressed", ICE_CODEC_NONE },
@@ -27,7 +26,7 @@ ice_rc ice_avro_codec_find(ice_ctx *ctx, ice_slice name, const ice_avro_codec **
 /* A snappy block ends with the big-endian CRC-32 of its records. */
 static uint32_t stored_checksum(const uint8_t *records, size_t len)
 {
-    return __builtin_bswap32(libdeflate_crc32(0, records, len));
+    return __builtin_bswap32(ice_crc32(ice_slice_of(records, len)));
 }
 
 ice_rc ice_avro_compress(ice_ctx *ctx, ice_codec_state *state, ice_codec codec, int32_t level, ice_slice records,

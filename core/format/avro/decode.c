@@ -1,7 +1,7 @@
 #include "format/avro/decode.h"
 
-#include "base/ascii.h"
 #include "type/decimal.h"
+#include "type/text.h"
 #include "type/time.h"
 
 #define MILLIS_PER_DAY INT64_C(86400000)
@@ -165,7 +165,7 @@ static bool converts(const ice_avro_node *node, const ice_type *type)
         return (kind == ICE_AVRO_FIXED || kind == ICE_AVRO_BYTES) &&
                (!ice_avro_is_logical(node, "decimal") || node->scale == type->scale);
     case ICE_UUID:
-        return kind == ICE_AVRO_STRING || (kind == ICE_AVRO_FIXED && node->width == ICE_AVRO_UUID_BYTES);
+        return kind == ICE_AVRO_STRING || (kind == ICE_AVRO_FIXED && node->width == ICE_UUID_BYTES);
     case ICE_FIXED:
         return kind == ICE_AVRO_BYTES || (kind == ICE_AVRO_FIXED && node->width == type->length);
     case ICE_STRING:
@@ -201,22 +201,7 @@ ice_rc ice_avro_conversion_for(ice_ctx *ctx, const ice_avro_node *node, const ic
     return ICE_OK;
 }
 
-static bool uuid_from_text(ice_slice text, uint8_t out[ICE_AVRO_UUID_BYTES])
-{
-    size_t digits = 0;
-    for (size_t i = 0; i < text.len; i++) {
-        if (text.ptr[i] == '-')
-            continue;
-        int digit = ice_hex_value(text.ptr[i]);
-        if (digit < 0 || digits / 2 == ICE_AVRO_UUID_BYTES)
-            return false;
-        out[digits / 2] = (uint8_t)(digits % 2 ? out[digits / 2] | digit : digit << 4);
-        digits++;
-    }
-    return digits / 2 == ICE_AVRO_UUID_BYTES;
-}
-
-static ice_slice read_bytes(ice_cursor *in, const ice_avro_conversion *how, uint8_t scratch[ICE_AVRO_UUID_BYTES])
+static ice_slice read_bytes(ice_cursor *in, const ice_avro_conversion *how, uint8_t scratch[ICE_UUID_BYTES])
 {
     if (how->node->kind == ICE_AVRO_FIXED)
         return ice_cursor_take(in, how->node->width);
@@ -225,14 +210,14 @@ static ice_slice read_bytes(ice_cursor *in, const ice_avro_conversion *how, uint
         return ice_slice_text(symbol ? symbol->name : "");
     }
     ice_slice bytes = ice_avro_bytes(in);
-    if (how->type->id == ICE_UUID && uuid_from_text(bytes, scratch))
-        return ice_slice_of(scratch, ICE_AVRO_UUID_BYTES);
+    if (how->type->id == ICE_UUID && ice_parse_uuid(bytes, scratch))
+        return ice_slice_of(scratch, ICE_UUID_BYTES);
     if (how->type->id == ICE_UUID || (how->type->id == ICE_FIXED && bytes.len != how->type->length))
         ice_cursor_fail(in);
     return bytes;
 }
 
-ice_value ice_avro_value(ice_cursor *in, const ice_avro_conversion *how, uint8_t scratch[ICE_AVRO_UUID_BYTES])
+ice_value ice_avro_value(ice_cursor *in, const ice_avro_conversion *how, uint8_t scratch[ICE_UUID_BYTES])
 {
     ice_value value = { .d = 0 };
     switch (ice_storage_of(how->type)) {

@@ -130,9 +130,7 @@ static inline double ice_avro_real(ice_cursor *in, const ice_avro_conversion *ho
     return number.wide;
 }
 
-enum { ICE_AVRO_UUID_BYTES = 16 };
-
 /* For any storage. Bytes are borrowed from the cursor or the schema; a uuid that was text is put in `scratch`. */
-ice_value ice_avro_value(ice_cursor *in, const ice_avro_conversion *how, uint8_t scratch[ICE_AVRO_UUID_BYTES]);
+ice_value ice_avro_value(ice_cursor *in, const ice_avro_conversion *how, uint8_t scratch[ICE_UUID_BYTES]);
 
 #endif

@@ -164,13 +164,9 @@ ice_rc ice_avro_create(ice_ctx *ctx, ice_sink *sink, const ice_write_spec *spec,
     ice_avro_options options = {
         .schema = spec->schema,
         .name = "table",
-        .codec = ice_props_get(spec->properties, "write.avro.compression-codec", "gzip"),
-        .level = ice_props_get(spec->properties, "write.avro.compression-level", NULL),
+        .codec = ice_props_get(spec->properties, ICE_WRITE_KEY(spec, "avro.compression-codec"), "gzip"),
+        .level = ice_props_get(spec->properties, ICE_WRITE_KEY(spec, "avro.compression-level"), NULL),
         .metadata = spec->metadata,
     };
-    if (spec->position_deletes) {
-        options.codec = ice_props_get(spec->properties, "write.delete.avro.compression-codec", options.codec);
-        options.level = ice_props_get(spec->properties, "write.delete.avro.compression-level", options.level);
-    }
     return ice_avro_create_with(ctx, sink, &options, out);
 }

@@ -110,31 +110,32 @@ static void orc_close(ice_encoder *base)
 
 static const ice_encoder_ops ORC_OPS = { orc_write, orc_pending_bytes, orc_finish, orc_close };
 
-static ice_rc choose_codec(ice_ctx *ctx, const ice_props *properties, ice_orc_options *out)
+static ice_rc choose_codec(ice_ctx *ctx, const ice_write_spec *spec, ice_orc_options *out)
 {
     static const char *const NAMES[] = { [ICE_ORC_PLAIN] = "none",
                                          [ICE_ORC_ZLIB] = "zlib",
                                          [ICE_ORC_SNAPPY] = "snappy",
                                          [ICE_ORC_LZ4] = "lz4",
                                          [ICE_ORC_ZSTD] = "zstd" };
-    const char *name = ice_props_get(properties, "write.orc.compression-codec", "zlib");
-    out->favour_size = ice_equal_nocase(ice_props_get(properties, "write.orc.compression-strategy", ""), "compression");
+    const char *key = ICE_WRITE_KEY(spec, "orc.compression-codec"),
+               *name = ice_props_get(spec->properties, key, "zlib");
+    const char *strategy = ice_props_get(spec->properties, ICE_WRITE_KEY(spec, "orc.compression-strategy"), "");
+    out->favour_size = ice_equal_nocase(strategy, "compression");
     for (out->codec = 0; out->codec < ICE_COUNT(NAMES); out->codec++)
         if (NAMES[out->codec] && ice_equal_nocase(name, NAMES[out->codec]))
             return ICE_OK;
-    return ice_fail(ctx, ICE_UNSUPPORTED, "write.orc.compression-codec is '%s': use zlib, zstd, snappy, lz4 or none",
-                    name);
+    return ice_fail(ctx, ICE_UNSUPPORTED, "%s is '%s': use zlib, zstd, snappy, lz4 or none", key, name);
 }
 
 static ice_rc choose_sizes(ice_ctx *ctx, const ice_write_spec *spec, ice_orc_options *out)
 {
     int64_t stripe_bytes = 0;
-    ice_rc rc =
-        ice_props_int(ctx, spec->properties, "write.orc.stripe-size-bytes", DEFAULT_STRIPE_BYTES, &stripe_bytes);
+    const char *key = ICE_WRITE_KEY(spec, "orc.stripe-size-bytes");
+    ice_rc rc = ice_props_int(ctx, spec->properties, key, DEFAULT_STRIPE_BYTES, &stripe_bytes);
     if (rc)
         return rc;
     if (stripe_bytes <= 0)
-        return ice_fail(ctx, ICE_INVALID, "write.orc.stripe-size-bytes has to be positive");
+        return ice_fail(ctx, ICE_INVALID, "%s has to be positive", key);
     /* The library's count leaves out much of what its dictionaries take. */
     out->stripe_bytes = ICE_MIN((uint64_t)stripe_bytes, ICE_MAX(spec->memory / 2, (size_t)LEAST_STRIPE_MEMORY));
 
@@ -164,7 +165,7 @@ static ice_rc start(ice_ctx *ctx, orc_encoder *encoder, const ice_write_spec *sp
     const char *bloom_columns = ice_props_get(spec->properties, "write.orc.bloom.filter.columns", "");
     ice_rc rc = ice_orc_load(ctx, &encoder->link);
     if (!rc)
-        rc = choose_codec(ctx, spec->properties, &options);
+        rc = choose_codec(ctx, spec, &options);
     if (!rc)
         rc = choose_sizes(ctx, spec, &options);
     if (!rc)

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { JULIAN_DAY_OF_1970 = 2440588, UUID_BYTES = 16, FLOAT16_BYTES = 2 };
+enum { JULIAN_DAY_OF_1970 = 2440588, FLOAT16_BYTES = 2 };
 
 static bool is_integer(const ice_pq_node *leaf)
 {
@@ -90,7 +90,7 @@ static bool find_bytes(const ice_pq_node *leaf, const ice_type *type, ice_pq_con
 {
     out->kind = ICE_PQ_AS_BYTES;
     if (type->id == ICE_FIXED || type->id == ICE_UUID) {
-        uint32_t length = type->id == ICE_UUID ? UUID_BYTES : type->length;
+        uint32_t length = type->id == ICE_UUID ? ICE_UUID_BYTES : type->length;
         out->length = leaf->width ? 0 : length;
         return is_bytes(leaf) && (!leaf->width || leaf->width == length);
     }

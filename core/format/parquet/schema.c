@@ -17,7 +17,7 @@ static const char *const logical_names[] = { "",     "STRING",    "MAP",      "L
                                              "UUID", "FLOAT16",   "VARIANT",  "GEOMETRY", "GEOGRAPHY" };
 
 static const struct {
-    uint8_t logical, unit, bits;
+    uint8_t logical, unit;
     bool is_unsigned;
 } converted_types[] = {
     [ICE_PQ_CONVERTED_UTF8] = { .logical = ICE_PQ_LOGICAL_STRING },
@@ -31,14 +31,14 @@ static const struct {
     [ICE_PQ_CONVERTED_TIME_MICROS] = { .logical = ICE_PQ_LOGICAL_TIME, .unit = ICE_PQ_MICROS },
     [ICE_PQ_CONVERTED_TIMESTAMP_MILLIS] = { .logical = ICE_PQ_LOGICAL_TIMESTAMP, .unit = ICE_PQ_MILLIS },
     [ICE_PQ_CONVERTED_TIMESTAMP_MICROS] = { .logical = ICE_PQ_LOGICAL_TIMESTAMP, .unit = ICE_PQ_MICROS },
-    [ICE_PQ_CONVERTED_UINT_8] = { .logical = ICE_PQ_LOGICAL_INTEGER, .bits = 8, .is_unsigned = true },
-    [ICE_PQ_CONVERTED_UINT_16] = { .logical = ICE_PQ_LOGICAL_INTEGER, .bits = 16, .is_unsigned = true },
-    [ICE_PQ_CONVERTED_UINT_32] = { .logical = ICE_PQ_LOGICAL_INTEGER, .bits = 32, .is_unsigned = true },
-    [ICE_PQ_CONVERTED_UINT_64] = { .logical = ICE_PQ_LOGICAL_INTEGER, .bits = 64, .is_unsigned = true },
-    [ICE_PQ_CONVERTED_INT_8] = { .logical = ICE_PQ_LOGICAL_INTEGER, .bits = 8 },
-    [ICE_PQ_CONVERTED_INT_16] = { .logical = ICE_PQ_LOGICAL_INTEGER, .bits = 16 },
-    [ICE_PQ_CONVERTED_INT_32] = { .logical = ICE_PQ_LOGICAL_INTEGER, .bits = 32 },
-    [ICE_PQ_CONVERTED_INT_64] = { .logical = ICE_PQ_LOGICAL_INTEGER, .bits = 64 },
+    [ICE_PQ_CONVERTED_UINT_8] = { .logical = ICE_PQ_LOGICAL_INTEGER, .is_unsigned = true },
+    [ICE_PQ_CONVERTED_UINT_16] = { .logical = ICE_PQ_LOGICAL_INTEGER, .is_unsigned = true },
+    [ICE_PQ_CONVERTED_UINT_32] = { .logical = ICE_PQ_LOGICAL_INTEGER, .is_unsigned = true },
+    [ICE_PQ_CONVERTED_UINT_64] = { .logical = ICE_PQ_LOGICAL_INTEGER, .is_unsigned = true },
+    [ICE_PQ_CONVERTED_INT_8] = { .logical = ICE_PQ_LOGICAL_INTEGER },
+    [ICE_PQ_CONVERTED_INT_16] = { .logical = ICE_PQ_LOGICAL_INTEGER },
+    [ICE_PQ_CONVERTED_INT_32] = { .logical = ICE_PQ_LOGICAL_INTEGER },
+    [ICE_PQ_CONVERTED_INT_64] = { .logical = ICE_PQ_LOGICAL_INTEGER },
     [ICE_PQ_CONVERTED_JSON] = { .logical = ICE_PQ_LOGICAL_JSON },
     [ICE_PQ_CONVERTED_BSON] = { .logical = ICE_PQ_LOGICAL_BSON },
     [ICE_PQ_CONVERTED_INTERVAL] = { .logical = ICE_PQ_LOGICAL_INTERVAL },
@@ -75,12 +75,8 @@ static void read_parameter(ice_thrift_field *field, ice_pq_node *node)
             node->is_utc = ice_thrift_is_true(field);
         else
             node->unit = (ice_pq_time_unit)ice_thrift_get_union(field);
-    } else if (node->logical == ICE_PQ_LOGICAL_INTEGER) {
-        ice_cursor ahead = *field->in;
-        if (first)
-            node->bits = ice_cursor_u8(&ahead);
-        else
-            node->is_unsigned = !ice_thrift_is_true(field);
+    } else if (node->logical == ICE_PQ_LOGICAL_INTEGER && !first) {
+        node->is_unsigned = !ice_thrift_is_true(field);
     }
 }
 
@@ -100,7 +96,6 @@ static void apply_converted(const element *raw, ice_pq_node *node)
         return;
     node->logical = converted_types[converted].logical;
     node->unit = converted_types[converted].unit;
-    node->bits = converted_types[converted].bits;
     node->is_unsigned = converted_types[converted].is_unsigned;
     node->is_utc = true;
     node->precision = small_number(raw->numbers[ICE_PQ_ELEMENT_PRECISION]);

@@ -15,7 +15,6 @@ typedef struct ice_pq_node {
     ice_pq_logical logical; /* may be one from the future */
     ice_pq_time_unit unit;
     bool is_utc, is_unsigned;
-    uint8_t bits; /* of an integer */
     int32_t precision, scale;
 
     bool is_leaf;

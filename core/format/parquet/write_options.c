@@ -5,7 +5,6 @@
 #include "type/text.h"
 
 #define PREFIX "write.parquet."
-#define DELETE_PREFIX "write.delete.parquet."
 #define USUAL_BLOOM_ERROR 0.01
 
 enum { MEBIBYTE = 1 << 20, USUAL_GROUP_BYTES = 128 * MEBIBYTE, USUAL_PAGE_ROWS = 20000 };
@@ -30,22 +29,16 @@ static const struct {
     { "none", ICE_CODEC_NONE, ICE_PQ_UNCOMPRESSED, ICE_DEFAULT_LEVEL },
 };
 
-/* The property that decides: a delete file's own, when it is set. */
-#define KEY(spec, name) choose_key(spec, PREFIX name, DELETE_PREFIX name)
-
-static const char *choose_key(const ice_write_spec *spec, const char *key, const char *delete_key)
-{
-    return spec->position_deletes && ice_props_get(spec->properties, delete_key, NULL) ? delete_key : key;
-}
-
 static ice_rc read_codec(ice_ctx *ctx, const ice_write_spec *spec, ice_pqw_options *out)
 {
-    const char *key = KEY(spec, "compression-codec"), *name = ice_props_get(spec->properties, key, codecs[0].name);
+    const char *key = ICE_WRITE_KEY(spec, "parquet.compression-codec"),
+               *name = ice_props_get(spec->properties, key, codecs[0].name);
     for (size_t i = 0; i < ICE_COUNT(codecs); i++) {
         if (!ice_equal_nocase(name, codecs[i].name))
             continue;
         int64_t level = 0;
-        ice_rc rc = ice_props_int(ctx, spec->properties, KEY(spec, "compression-level"), codecs[i].level, &level);
+        ice_rc rc = ice_props_int(ctx, spec->properties, ICE_WRITE_KEY(spec, "parquet.compression-level"),
+                                  codecs[i].level, &level);
         out->codec = codecs[i].codec;
         out->file_codec = codecs[i].file_codec;
         out->level = (int32_t)ICE_MIN(ICE_MAX(level, INT32_MIN), INT32_MAX);
@@ -63,10 +56,10 @@ ice_rc ice_pqw_options_read(ice_ctx *ctx, const ice_write_spec *spec, ice_pqw_op
         size_t most;
         size_t *out;
     } sizes[] = {
-        { KEY(spec, "row-group-size-bytes"), USUAL_GROUP_BYTES, PTRDIFF_MAX, &out->group_bytes },
-        { KEY(spec, "page-size-bytes"), MEBIBYTE, LARGEST_PAGE_BYTES, &out->page_bytes },
-        { KEY(spec, "page-row-limit"), USUAL_PAGE_ROWS, INT32_MAX, &out->page_rows },
-        { KEY(spec, "dict-size-bytes"), 2 * MEBIBYTE, LARGEST_PAGE_BYTES, &out->dictionary_bytes },
+        { ICE_WRITE_KEY(spec, "parquet.row-group-size-bytes"), USUAL_GROUP_BYTES, PTRDIFF_MAX, &out->group_bytes },
+        { ICE_WRITE_KEY(spec, "parquet.page-size-bytes"), MEBIBYTE, LARGEST_PAGE_BYTES, &out->page_bytes },
+        { ICE_WRITE_KEY(spec, "parquet.page-row-limit"), USUAL_PAGE_ROWS, INT32_MAX, &out->page_rows },
+        { ICE_WRITE_KEY(spec, "parquet.dict-size-bytes"), 2 * MEBIBYTE, LARGEST_PAGE_BYTES, &out->dictionary_bytes },
         { PREFIX "bloom-filter-max-bytes", MEBIBYTE, LARGEST_BLOOM_BYTES, &out->bloom_bytes },
     };
     for (size_t i = 0; i < ICE_COUNT(sizes); i++) {
