@@ -32,6 +32,26 @@ static inline int ice_slice_compare(ice_slice a, ice_slice b)
     return order ? order : (a.len > b.len) - (a.len < b.len);
 }
 
+/* The first eight bytes, padded with zeros, as a little-endian number. */
+static inline uint64_t ice_slice_head(ice_slice bytes)
+{
+    uint64_t head;
+    uint32_t front, back;
+    if (bytes.len >= sizeof head) {
+        memcpy(&head, bytes.ptr, sizeof head);
+    } else if (bytes.len >= sizeof front) {
+        memcpy(&front, bytes.ptr, sizeof front);
+        memcpy(&back, bytes.ptr + bytes.len - sizeof back, sizeof back);
+        head = front | (uint64_t)back << 8 * (bytes.len - sizeof back);
+    } else if (bytes.len) {
+        size_t middle = bytes.len / 2, last = bytes.len - 1;
+        head = bytes.ptr[0] | (uint64_t)bytes.ptr[middle] << 8 * middle | (uint64_t)bytes.ptr[last] << 8 * last;
+    } else {
+        head = 0;
+    }
+    return head;
+}
+
 static inline bool ice_slice_equal(ice_slice a, ice_slice b)
 {
     return a.len == b.len && (!a.len || !memcmp(a.ptr, b.ptr, a.len));

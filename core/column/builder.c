@@ -2,7 +2,8 @@
 
 #include "base/alloc.h"
 
-enum { SMALLEST_CAPACITY = 16, MOST_ROWS = INT32_MAX };
+/* Were capacities powers of two, the values of one row would all compete for one set of the processor's cache. */
+enum { ODD_CAPACITY = 24, MOST_ROWS = INT32_MAX };
 
 /* Rows of a vector: `rows[0 .. count - 1]`, or without those a run from `first`. */
 typedef struct {
@@ -56,7 +57,7 @@ static ice_rc grow(ice_ctx *ctx, ice_builder *builder, uint32_t more)
     size_t needed = (size_t)builder->count + more;
     if (needed > MOST_ROWS)
         return ice_fail(ctx, ICE_LIMIT, "more than %d values in one column in memory", MOST_ROWS);
-    size_t doubled = ICE_MIN(ICE_MAX((size_t)builder->capacity * 2, SMALLEST_CAPACITY), MOST_ROWS);
+    size_t doubled = ICE_MIN((size_t)builder->capacity * 2 + ODD_CAPACITY, MOST_ROWS);
     size_t capacity = ICE_MAX(needed, doubled);
     uint8_t *nulls = ice_realloc(ctx, builder->nulls, capacity, 1);
     if (!nulls)

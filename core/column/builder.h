@@ -24,6 +24,18 @@ void ice_builder_free(ice_builder *builder);
 /* A value of a primitive type, or a null of any type. */
 ICE_CHECKED ice_rc ice_builder_add(ice_ctx *ctx, ice_builder *builder, const ice_value *value);
 
+/* The same for the eight bytes of an integer or a double, without a call. False when there is no room for it. */
+static inline bool ice_builder_try_word(ice_builder *builder, const void *word)
+{
+    uint32_t row = builder->count;
+    if (row == builder->capacity)
+        return false;
+    memcpy((int64_t *)builder->values + row, word, sizeof(int64_t));
+    builder->nulls[row] = 0;
+    builder->count = row + 1;
+    return true;
+}
+
 /* Ends a struct, list or map that is not null, once its fields, elements or entries are in `children`. */
 ICE_CHECKED ice_rc ice_builder_close(ice_ctx *ctx, ice_builder *builder);
 

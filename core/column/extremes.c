@@ -71,24 +71,10 @@ KERNEL void scan_decimals(run in, ice_extremes *out)
     out->upper = (ice_value){ .d = upper };
 }
 
-/* The first eight bytes, padded with zeros, as a number that orders as they do. */
+/* A number that orders as the first eight bytes do. */
 KERNEL uint64_t head_of(ice_slice bytes)
 {
-    uint64_t head;
-    uint32_t front, back;
-    if (bytes.len >= sizeof head) {
-        memcpy(&head, bytes.ptr, sizeof head);
-    } else if (bytes.len >= sizeof front) {
-        memcpy(&front, bytes.ptr, sizeof front);
-        memcpy(&back, bytes.ptr + bytes.len - sizeof back, sizeof back);
-        head = front | (uint64_t)back << 8 * (bytes.len - sizeof back);
-    } else if (bytes.len) {
-        size_t middle = bytes.len / 2, last = bytes.len - 1;
-        head = bytes.ptr[0] | (uint64_t)bytes.ptr[middle] << 8 * middle | (uint64_t)bytes.ptr[last] << 8 * last;
-    } else {
-        head = 0;
-    }
-    return __builtin_bswap64(head);
+    return __builtin_bswap64(ice_slice_head(bytes));
 }
 
 KERNEL bool is_before(ice_slice a, uint64_t a_head, ice_slice b, uint64_t b_head)

@@ -134,7 +134,7 @@ ice_rc ice_file_list_read(ice_ctx *ctx, const ice_state *state, const ice_manife
     if (!rc) {
         list->shared.bytes = sizeof *list + list->arena.bytes + list->entry_capacity * sizeof *list->entries +
                              list->zone_capacity * sizeof *list->zones;
-        ice_cache_put(ctx, ice_buf_slice(&key), list);
+        ice_cache_offer(ctx, ice_buf_slice(&key), list);
         *out = ice_retain(list);
     }
     ice_buf_free(&key);

@@ -8,7 +8,7 @@
 #include "scan/prune.h"
 
 /* Manifests are read in waves that double, so that LIMIT 1 reads few and a long plan keeps every thread busy. */
-enum { FIRST_WAVE = 4, LARGEST_WAVE = 64, WAVE_BYTES = 16 << 20, BYTES_WORTH_A_THREAD = 128 << 10 };
+enum { FIRST_WAVE = 4, WAVE_PER_THREAD = 8, REMOTE_WAVE = 64, WAVE_BYTES = 16 << 20, BYTES_WORTH_A_THREAD = 128 << 10 };
 
 /* A plan that is started this often is being probed, and indexes the files of each manifest. */
 enum { PROBING_STARTS = 4 };
@@ -194,8 +194,8 @@ static unsigned concurrency(const ice_plan *plan)
 
 static ice_rc enlist_data(ice_ctx *ctx, ice_plan *plan)
 {
-    size_t most = plan->wave_count + ICE_MAX(plan->wave_size, concurrency(plan) > 1 ? LARGEST_WAVE : 1);
-    plan->wave_size = ICE_MIN(plan->wave_size * 2, LARGEST_WAVE);
+    size_t most = plan->wave_count + ICE_MAX(plan->wave_size, concurrency(plan) > 1 ? REMOTE_WAVE : 1);
+    plan->wave_size = ICE_MIN(plan->wave_size * 2, (size_t)ice_thread_budget(ctx) * WAVE_PER_THREAD);
     ice_rc rc = ICE_OK;
     uint64_t bytes = 0;
     while (plan->next_manifest < plan->manifests->count && plan->wave_count < most && bytes < WAVE_BYTES && !rc) {

@@ -95,6 +95,15 @@ KERNEL size_t first_slot(uint64_t key, unsigned bits)
     return ((key ^ key >> 32) * GOLDEN_RATIO) >> (64 - bits);
 }
 
+/* A short string is its own key, so that equal keys mean equal strings. The top byte tells the lengths apart. */
+KERNEL uint64_t key_of(ice_slice bytes)
+{
+    enum { LENGTH_SHIFT = 56 };
+    if (bytes.len >= sizeof(uint64_t))
+        return ice_hash(bytes) | (uint64_t)sizeof(uint64_t) << LENGTH_SHIFT;
+    return ice_slice_head(bytes) | (uint64_t)bytes.len << LENGTH_SHIFT;
+}
+
 /* Makes room for `more` new entries. */
 static ice_rc reserve(ice_ctx *ctx, ice_pqw_dictionary *dictionary, size_t more)
 {
@@ -138,12 +147,13 @@ KERNEL ice_rc encode(ice_ctx *ctx, ice_pqw_dictionary *dictionary, const ice_pqw
     unsigned bits = dictionary->slot_bits;
     size_t mask = ((size_t)1 << bits) - 1;
     for (uint32_t i = 0; i < count; i++) {
-        uint64_t key = has_slices ? ice_hash(batch->slices[i]) : batch->words[i];
+        uint64_t key = has_slices ? key_of(batch->slices[i]) : batch->words[i];
+        bool is_exact = !has_slices || batch->slices[i].len < sizeof key;
         size_t slot = first_slot(key, bits);
         for (; slots[slot]; slot = (slot + 1) & mask) {
             uint32_t code = slots[slot] - 1;
             if (entries[code].key == key &&
-                (!has_slices || ice_slice_equal(batch->slices[i], ice_pqw_dictionary_bytes(dictionary, code))))
+                (is_exact || ice_slice_equal(batch->slices[i], ice_pqw_dictionary_bytes(dictionary, code))))
                 break;
         }
         if (__builtin_expect(!slots[slot], false)) {
