@@ -145,10 +145,9 @@ static bool result_fits(ice_transform transform, const ice_type *source, const i
         int64_t hours = ice_floor_div(value->i, ice_types[source->id].units_per_day / HOURS_PER_DAY);
         return hours == (int32_t)hours;
     }
-    if (transform.kind != ICE_TRUNCATE || source->id != ICE_DECIMAL || value->d >= 0)
+    if (transform.kind != ICE_TRUNCATE || source->id != ICE_DECIMAL)
         return true;
-    return ice_decimal_least_width(truncated(transform.width, source, *value).d) <=
-           ice_decimal_width(source->precision);
+    return truncated(transform.width, source, *value).d > -ice_power_of_ten(source->precision);
 }
 
 ice_rc ice_transform_check(ice_ctx *ctx, ice_transform transform, const ice_type *source, const ice_value *value)

@@ -35,9 +35,8 @@ ice_type ice_transform_type(ice_transform transform, const ice_type *source);
  */
 ice_value ice_transform_apply(ice_transform transform, const ice_type *source, const ice_value *value);
 
-/* ICE_INVALID for a value whose result would be stored as that of other values, so that queries would miss its row: an
- * hour that wraps around, or a truncated decimal that outgrows its bytes. Wrapped integers are allowed for in pruning.
- */
+/* ICE_INVALID for a value whose result a manifest cannot hold: an hour that wraps around, or a truncated decimal beyond
+ * its precision. Pruning allows for the integers that wrap around. */
 ICE_CHECKED ice_rc ice_transform_check(ice_ctx *ctx, ice_transform transform, const ice_type *source,
                                        const ice_value *value);
 
