@@ -3,6 +3,7 @@
 #include "base/ascii.h"
 #include "ops/alter.h"
 #include "ops/column_syntax.h"
+#include "ops/measure.h"
 #include "ops/term_syntax.h"
 
 /* A copy of the current spec. */
@@ -95,9 +96,27 @@ static ice_rc free_name(ice_ctx *ctx, ice_arena *arena, spec_draft *draft, const
     for (uint32_t i = 0; i < draft->count; i++) {
         ice_partition_field *field = &draft->fields[i];
         if (field->transform.kind == ICE_VOID && !strcmp(field->name, name))
-            field->name = ice_arena_format(ctx, arena, "%s_%" PRId32, name, field->field_id);
+            field->name = ice_retired_name(ctx, arena, field);
         if (!field->name)
             return ICE_NOMEM;
+    }
+    return ICE_OK;
+}
+
+/* Spark shows the fields of all specs together, each under its newest name, and can neither update the table nor list
+ * its files if two have the same. So an earlier field that had this name gets another, in a spec of its own. */
+static ice_rc retire_namesakes(ice_ctx *ctx, ice_edit *edit, const ice_partition_field *field)
+{
+    const ice_meta *meta = edit->meta;
+    for (size_t s = 0; s < meta->spec_count && meta->format_version > 1; s++) {
+        const ice_partition_field *namesake = ice_spec_field_named(&meta->specs[s], field->name);
+        if (!namesake || namesake->field_id == field->field_id || !ice_can_derive(meta, namesake))
+            continue;
+        ice_partition_field renamed = *namesake;
+        renamed.name = ice_retired_name(ctx, &edit->arena, namesake);
+        if (!renamed.name)
+            return ICE_NOMEM;
+        ice_change_set_spec(ctx, &edit->change, meta, &(ice_spec){ .fields = &renamed, .field_count = 1 });
     }
     return ICE_OK;
 }
@@ -111,6 +130,8 @@ static ice_rc finish_with(ice_ctx *ctx, ice_alteration *alter, spec_draft *draft
         rc = free_name(ctx, &edit->arena, draft, term->name);
     if (!rc && term)
         rc = ice_spec_append(ctx, &edit->arena, &alter->schema.root, term, &spec);
+    if (!rc && term)
+        rc = retire_namesakes(ctx, edit, term);
     if (!rc)
         ice_change_set_spec(ctx, &edit->change, edit->meta, &spec);
     return rc;
@@ -161,6 +182,8 @@ ice_rc ice_replace_partition_field(ice_ctx *ctx, ice_alteration *alter)
     /* The same term under another name is the same field. */
     old->name = term.name ? term.name : old->name;
     rc = ice_check_partition_name(ctx, &alter->schema.root, old);
+    if (!rc)
+        rc = retire_namesakes(ctx, alter->edit, old);
     return rc ? rc : finish_with(ctx, alter, &draft, NULL);
 }
 

@@ -1,5 +1,6 @@
 /* What the reports on files share: the pass over manifests, and one shape for the partitions of every spec. */
 #include "ops/report_row.h"
+#include "ops/term_syntax.h"
 
 #include <stdlib.h>
 
@@ -83,14 +84,14 @@ static int by_field_id(const void *a, const void *b)
     return (left->field_id > right->field_id) - (left->field_id < right->field_id);
 }
 
-/* A replaced field may have passed its name on. It then gets its id as a suffix, as a dropped one does in v1. */
+/* Other engines let a replaced field keep a name that has passed to a newer one. */
 static ice_rc add_to_shape(ice_ctx *ctx, ice_arena *arena, const ice_partition_field *field,
                            ice_partition_field *fields, ice_spec *shape)
 {
     ice_partition_field *added = &fields[shape->field_count];
     *added = *field;
     if (ice_spec_field_named(shape, field->name))
-        added->name = ice_arena_format(ctx, arena, "%s_%" PRId32, field->name, field->field_id);
+        added->name = ice_retired_name(ctx, arena, field);
     shape->field_count++;
     return added->name ? ICE_OK : ICE_NOMEM;
 }

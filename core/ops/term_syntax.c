@@ -104,6 +104,11 @@ ice_rc ice_name_term(ice_ctx *ctx, ice_arena *arena, const ice_type *root, bool 
     return term->name ? ICE_OK : ICE_NOMEM;
 }
 
+const char *ice_retired_name(ice_ctx *ctx, ice_arena *arena, const ice_partition_field *field)
+{
+    return ice_arena_format(ctx, arena, "%s_%" PRId32, field->name, field->field_id);
+}
+
 ice_rc ice_check_partition_name(ice_ctx *ctx, const ice_type *root, const ice_partition_field *field)
 {
     const ice_field *column = ice_type_child(root, ice_slice_text(field->name));

@@ -17,6 +17,9 @@ bool ice_same_term(const ice_partition_field *a, const ice_partition_field *b);
 ICE_CHECKED ice_rc ice_name_term(ice_ctx *ctx, ice_arena *arena, const ice_type *root, bool with_width,
                                  ice_partition_field *term);
 
+/* What a field is called once its name has passed to another, as in Java: `shard_1000`. NULL means ICE_NOMEM. */
+ICE_CHECKED const char *ice_retired_name(ice_ctx *ctx, ice_arena *arena, const ice_partition_field *field);
+
 /* Adds a field, unless it repeats another or takes a name that is in use. */
 ICE_CHECKED ice_rc ice_spec_append(ice_ctx *ctx, ice_arena *arena, const ice_type *root,
                                    const ice_partition_field *field, ice_spec *spec);
