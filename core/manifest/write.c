@@ -113,14 +113,9 @@ static ice_rc extend(ice_ctx *ctx, extreme *bound, ice_storage storage, const ic
     return rc;
 }
 
-/* Java compares UUIDs as two signed halves, and the spec as bytes. */
 static bool orders_differ(const ice_value *uuid, const extreme *bound)
 {
-    enum { HALF = ICE_UUID_BYTES / 2, SIGN = 0x80 };
-    if (bound->value.null || uuid->s.len != ICE_UUID_BYTES || bound->value.s.len != ICE_UUID_BYTES)
-        return false;
-    size_t deciding = memcmp(uuid->s.ptr, bound->value.s.ptr, HALF) != 0 ? 0 : HALF;
-    return (uuid->s.ptr[deciding] ^ bound->value.s.ptr[deciding]) & SIGN;
+    return !bound->value.null && ice_uuid_orders_differ(uuid->s, bound->value.s);
 }
 
 static ice_rc summarise(ice_ctx *ctx, ice_manifest_writer *writer, const ice_entry *entry)

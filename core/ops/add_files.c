@@ -14,6 +14,7 @@
 #include "ops/reach.h"
 #include "txn/produce.h"
 #include "type/text.h"
+#include "write/series.h"
 #include "write/sort_key.h"
 
 enum { MAGIC_BYTES = 4 };
@@ -203,6 +204,7 @@ static ice_rc adopt(ice_ctx *ctx, adoption *self, const ice_file_info *info)
     rc = check_rows(ctx, meta->spec, &how, &found);
     if (rc)
         return ice_wrap(ctx, rc, "%s", file.path);
+    ice_drop_disputed_bounds(&meta->schema->root, file.format, found.stats, found.stat_count);
     file.rows = found.rows;
     file.partition = found.partition;
     file.stats = found.stats;

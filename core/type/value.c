@@ -15,6 +15,15 @@ int ice_value_order(ice_storage storage, const ice_value *a, const ice_value *b)
     return a->f == b->f ? !!signbit(b->f) - !!signbit(a->f) : a->f < b->f ? -1 : 1;
 }
 
+bool ice_uuid_orders_differ(ice_slice a, ice_slice b)
+{
+    enum { HALF = ICE_UUID_BYTES / 2, SIGN = 0x80 };
+    if (a.len != ICE_UUID_BYTES || b.len != ICE_UUID_BYTES)
+        return false;
+    size_t deciding = memcmp(a.ptr, b.ptr, HALF) != 0 ? 0 : HALF;
+    return (a.ptr[deciding] ^ b.ptr[deciding]) & SIGN;
+}
+
 void ice_value_key(ice_ctx *ctx, ice_storage storage, const ice_value *value, ice_buf *out)
 {
     ice_buf_byte(ctx, out, !value->null);

@@ -38,6 +38,9 @@ static inline int ice_value_compare(ice_storage storage, const ice_value *a, con
 /* Iceberg's total order: null first, -0.0 before 0.0, NaN last. */
 int ice_value_order(ice_storage storage, const ice_value *a, const ice_value *b);
 
+/* Whether Java, which compares UUIDs as two signed halves and not as bytes, puts these two the other way round. */
+bool ice_uuid_orders_differ(ice_slice a, ice_slice b);
+
 /* Appends bytes that are equal exactly when `ice_value_order` is 0. Keys of several values may be concatenated. */
 void ice_value_key(ice_ctx *ctx, ice_storage storage, const ice_value *value, ice_buf *out);
 

@@ -49,6 +49,15 @@ ice_rc ice_series_write(ice_ctx *ctx, ice_series *series, const ice_vector *colu
     return rc;
 }
 
+void ice_drop_disputed_bounds(const ice_type *schema, ice_file_format format, ice_column_stats *stats, size_t count)
+{
+    for (size_t i = 0; i < count && format != ICE_PARQUET; i++) {
+        if (ice_uuid_orders_differ(stats[i].lower, stats[i].upper) &&
+            ice_type_find(schema, stats[i].field_id)->type.id == ICE_UUID)
+            stats[i].lower = stats[i].upper = ice_slice_of(NULL, 0);
+    }
+}
+
 ice_rc ice_series_finish(ice_ctx *ctx, ice_series *series)
 {
     if (!series->writer)
@@ -60,6 +69,7 @@ ice_rc ice_series_finish(ice_ctx *ctx, ice_series *series)
     if (rc)
         return rc;
     ice_entry file = series->file;
+    ice_drop_disputed_bounds(series->spec.schema, file.format, written.stats, written.stat_count);
     file.rows = written.rows;
     file.size = written.size;
     file.stats = written.stats;

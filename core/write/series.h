@@ -28,4 +28,8 @@ void ice_series_close(ice_ctx *ctx, ice_series *series);
 /* The format that the table's properties choose for new data or position delete files. */
 ICE_CHECKED ice_rc ice_series_format(ice_ctx *ctx, const ice_meta *meta, ice_content content, ice_file_format *out);
 
+/* Takes away the UUID bounds by which Java would skip a file that has the row it looks for. Those of a Parquet file
+ * stay: Java writes the same, and would misread the file's own statistics anyway. */
+void ice_drop_disputed_bounds(const ice_type *schema, ice_file_format format, ice_column_stats *stats, size_t count);
+
 #endif
