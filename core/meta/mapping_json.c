@@ -124,10 +124,10 @@ static ice_rc merge_mapping(merger *m, json_t *parent, const ice_name_mapping *m
     return rc;
 }
 
-static ice_rc start(ice_ctx *ctx, const ice_type *schema, merger *m)
+static ice_rc start(ice_ctx *ctx, merger *m)
 {
     *m = (merger){ .ctx = ctx, .root = json_pack("{s[]}", "fields") };
-    return m->root ? merge_type(m, m->root, schema) : ice_nomem(ctx);
+    return m->root ? ICE_OK : ice_nomem(ctx);
 }
 
 static json_t *finish(merger *m, ice_rc rc)
@@ -140,21 +140,22 @@ static json_t *finish(merger *m, ice_rc rc)
     return fields;
 }
 
-json_t *ice_name_mapping_to_json(ice_ctx *ctx, const ice_type *schema, const ice_name_mapping *earlier)
+json_t *ice_name_mapping_to_json(ice_ctx *ctx, const ice_meta *meta, const ice_type *schema)
 {
     merger m;
-    ice_rc rc = start(ctx, &(ice_type){ .id = ICE_STRUCT }, &m);
-    if (!rc && earlier)
-        rc = merge_mapping(&m, m.root, earlier);
+    ice_rc rc = start(ctx, &m);
+    if (!rc && !*ice_props_get(&meta->properties, ICE_NAME_MAPPING_PROPERTY, ""))
+        rc = merge_type(&m, m.root, schema);
+    if (!rc)
+        rc = merge_mapping(&m, m.root, meta->name_mapping);
     return finish(&m, rc ? rc : merge_type(&m, m.root, schema));
 }
 
 json_t *ice_name_history_to_json(ice_ctx *ctx, const ice_meta *meta)
 {
     merger m;
-    ice_rc rc = start(ctx, &meta->schema->root, &m);
-    for (size_t i = meta->schema_count; !rc && i-- > 0;)
-        if (&meta->schemas[i] != meta->schema)
-            rc = merge_type(&m, m.root, &meta->schemas[i].root);
+    ice_rc rc = start(ctx, &m);
+    for (size_t i = 0; !rc && i < meta->schema_count; i++)
+        rc = merge_type(&m, m.root, &meta->schemas[i].root);
     return finish(&m, rc);
 }

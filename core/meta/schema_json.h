@@ -19,11 +19,11 @@ ICE_CHECKED json_t *ice_schema_to_json(ice_ctx *ctx, const ice_schema *schema);
 ICE_CHECKED json_t *ice_spec_to_json(ice_ctx *ctx, const ice_spec *spec);
 ICE_CHECKED json_t *ice_sort_order_to_json(ice_ctx *ctx, const ice_sort_order *order);
 
-/* The mapping for `schema`, keeping the names that `earlier`, which may be NULL, has for its fields. A name
- * never passes to another field, which would then show the first one's data. */
-ICE_CHECKED json_t *ice_name_mapping_to_json(ice_ctx *ctx, const ice_type *schema, const ice_name_mapping *earlier);
+/* The table's mapping, extended to `schema`. A name that the table's property has never passes to another field, which
+ * would then show the first one's data. */
+ICE_CHECKED json_t *ice_name_mapping_to_json(ice_ctx *ctx, const ice_meta *meta, const ice_type *schema);
 
-/* The mapping with every name that each field has had. The newest field to bear a name keeps it. */
+/* The mapping with every name that each field has had. The first field to bear a name keeps it, for the same reason. */
 ICE_CHECKED json_t *ice_name_history_to_json(ice_ctx *ctx, const ice_meta *meta);
 
 #endif

@@ -249,7 +249,7 @@ static ice_rc start(ice_ctx *ctx, adoption *self, ice_table *table, const char *
         rc = ice_reach_snapshot(ctx, &self->live, self->state, head);
     if (rc)
         return rc;
-    json_t *mapping = ice_name_mapping_to_json(ctx, &meta->schema->root, meta->name_mapping);
+    json_t *mapping = ice_name_mapping_to_json(ctx, meta, &meta->schema->root);
     rc = mapping ? ice_name_mapping_from_json(ctx, &self->arena, mapping, &self->mapping) : ICE_NOMEM;
     json_decref(mapping);
     return rc ? rc : list_source(ctx, self);

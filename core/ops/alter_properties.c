@@ -107,7 +107,7 @@ static ice_rc follow_list(ice_ctx *ctx, ice_alteration *alter, const char *key)
 ice_rc ice_change_name_mapping(ice_ctx *ctx, ice_change *change, const ice_meta *base, const ice_type *root)
 {
     ice_buf text = { 0 };
-    json_t *mapping = ice_name_mapping_to_json(ctx, root, base->name_mapping);
+    json_t *mapping = ice_name_mapping_to_json(ctx, base, root);
     ice_rc rc = mapping ? ice_json_dump(ctx, mapping, &text) : ICE_NOMEM;
     if (!rc)
         ice_change_set_property(change, base, ICE_NAME_MAPPING_PROPERTY, (const char *)text.ptr);

@@ -280,7 +280,7 @@ TEST(layouts_get_ids_and_are_checked)
     assert_true(result->schema->id == 1 && result->spec->id == 1);
     assert_true(result->last_column_id == 3 && result->last_partition_id == 1000);
     json_t *names = ice_name_history_to_json(test_ctx, result);
-    assert_json(names, "[{'field-id':1,'names':['key','id']},{'field-id':3,'names':['at']},{'field-id':2,'names':[]}]");
+    assert_json(names, "[{'field-id':1,'names':['id','key']},{'field-id':2,'names':['at']},{'field-id':3,'names':[]}]");
     json_decref(names);
 
     ice_change_set_schema(test_ctx, &change, result, base->schema);
