@@ -102,7 +102,7 @@ char *ice_state_resolve(ice_ctx *ctx, const ice_state *state, ice_arena *arena, 
     return joined ? ice_path_normal(ctx, arena, joined) : NULL;
 }
 
-/* The folder that a property names, or NULL when there is none to honour. */
+/* The folder that a property names, or NULL when there is none to honour. A relative one starts at the location. */
 static ice_rc custom_folder(ice_ctx *ctx, const ice_state *state, ice_arena *arena, ice_folder_kind kind,
                             const char **out)
 {
@@ -116,6 +116,8 @@ static ice_rc custom_folder(ice_ctx *ctx, const ice_state *state, ice_arena *are
     const char *rest = inside_location(state, normal);
     if (rest ? !ice_path_climbs(rest) : !state->moved && !is_relative(normal))
         *out = folder;
+    else if (!rest && is_relative(normal) && !is_relative(state->recorded_root) && !ice_path_climbs(normal))
+        return (*out = ice_path_join(ctx, arena, state->meta->location, normal)) ? ICE_OK : ICE_NOMEM;
     return ICE_OK;
 }
 
