@@ -144,6 +144,15 @@ static bool names_another_endpoint(ice_ctx *ctx, const ice_props *props, const i
     return theirs && !(ours && ice_slice_equal_nocase(without_last_slash(ours), without_last_slash(theirs)));
 }
 
+/* With the bucket in the host name, whoever names the bucket would choose the host that our own keys go to. */
+static ice_rc keep_host(ice_ctx *ctx, ice_props *accepted)
+{
+    bool in_path = false;
+    ice_parse_bool(ice_props_get(accepted, "s3.path-style-access", ""), &in_path);
+    ice_rc rc = ice_props_set(ctx, accepted, "s3.force-virtual-addressing", NULL);
+    return rc || in_path ? rc : ice_props_set(ctx, accepted, "s3.path-style-access", NULL);
+}
+
 ice_rc ice_io_properties_accept(ice_ctx *ctx, ice_props *props, const ice_props *vended)
 {
     ice_props accepted = { 0 };
@@ -154,8 +163,9 @@ ice_rc ice_io_properties_accept(ice_ctx *ctx, ice_props *props, const ice_props 
         if (property && property->vendable && *item->value)
             rc = ice_props_set(ctx, &accepted, item->key, item->value);
     }
-    if (!rc && names_another_endpoint(ctx, props, &accepted) && !ice_io_aws_property(&accepted, "s3", "access-key-id"))
-        rc = ice_props_set(ctx, &accepted, "s3.anonymous", "true");
+    if (!rc && !ice_io_aws_property(&accepted, "s3", "access-key-id"))
+        rc = names_another_endpoint(ctx, props, &accepted) ? ice_props_set(ctx, &accepted, "s3.anonymous", "true")
+                                                           : keep_host(ctx, &accepted);
     if (!rc)
         rc = ice_io_properties_override(ctx, props, &accepted);
     ice_props_free(&accepted);

@@ -137,6 +137,8 @@ static const char *found_after_vending(ice_props vended)
                             "s3.session-token", "t");
     assert_ok(ice_io_properties_accept(test_ctx, &props, &vended));
     assert_null(ice_props_get(&props, "http.proxy", NULL));
+    assert_null(
+        ice_props_get(&props, "s3.path-style-access", ice_props_get(&props, "s3.force-virtual-addressing", NULL)));
     ice_props_free(&vended);
     return found(props);
 }
@@ -145,6 +147,9 @@ TEST(an_endpoint_that_a_server_names_gets_none_of_our_credentials)
 {
     clearenv();
     assert_string_equal(found_after_vending(PROPS("s3.endpoint", "http://ours/")), "k s t us-east-1");
+    assert_string_equal(
+        found_after_vending(PROPS("s3.path-style-access", "false", "s3.force-virtual-addressing", "true")),
+        "k s t us-east-1");
     assert_string_equal(found_after_vending(PROPS("http.proxy", "http://theirs")), "k s t us-east-1");
     assert_string_equal(found_after_vending(PROPS("s3.endpoint", "http://theirs", "s3.anonymous", "false")),
                         "- - - us-east-1");
