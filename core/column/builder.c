@@ -103,24 +103,34 @@ static ice_rc add_null(ice_ctx *ctx, ice_builder *builder)
     return ICE_OK;
 }
 
+ice_rc ice_builder_add_bytes(ice_ctx *ctx, ice_builder *builder, ice_slice bytes)
+{
+    ice_rc rc = reserve(ctx, builder, 1);
+    if (rc)
+        return rc;
+    const char *copy = ice_arena_slice_dup(ctx, &builder->bytes, bytes);
+    if (!copy)
+        return ICE_NOMEM;
+    uint32_t row = builder->count++;
+    ((ice_slice *)builder->values)[row] = ice_slice_of(copy, bytes.len);
+    builder->nulls[row] = 0;
+    return ICE_OK;
+}
+
 ice_rc ice_builder_add(ice_ctx *ctx, ice_builder *builder, const ice_value *value)
 {
+    if (builder->storage == ICE_BYTES && !value->null)
+        return ice_builder_add_bytes(ctx, builder, value->s);
     ice_rc rc = reserve(ctx, builder, 1);
     if (rc)
         return rc;
     if (value->null)
         return add_null(ctx, builder);
     uint32_t row = builder->count;
-    if (builder->storage == ICE_BYTES) {
-        const char *copy = ice_arena_slice_dup(ctx, &builder->bytes, value->s);
-        if (!copy)
-            return ICE_NOMEM;
-        ((ice_slice *)builder->values)[row] = ice_slice_of(copy, value->s.len);
-    } else if (builder->storage == ICE_I128) {
+    if (builder->storage == ICE_I128)
         ((ice_i128 *)builder->values)[row] = value->d;
-    } else {
+    else
         memcpy((int64_t *)builder->values + row, &value->i, sizeof value->i);
-    }
     builder->nulls[row] = 0;
     builder->count = row + 1;
     return ICE_OK;

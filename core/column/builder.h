@@ -24,6 +24,9 @@ void ice_builder_free(ice_builder *builder);
 /* A value of a primitive type, or a null of any type. */
 ICE_CHECKED ice_rc ice_builder_add(ice_ctx *ctx, ice_builder *builder, const ice_value *value);
 
+/* The same for a value that is stored as bytes. */
+ICE_CHECKED ice_rc ice_builder_add_bytes(ice_ctx *ctx, ice_builder *builder, ice_slice bytes);
+
 /* The same for the eight bytes of an integer or a double, without a call. False when there is no room for it. */
 static inline bool ice_builder_try_word(ice_builder *builder, const void *word)
 {

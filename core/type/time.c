@@ -152,6 +152,34 @@ bool ice_instant_parse(ice_slice text, ice_instant *out)
     return true;
 }
 
+static inline int pair_at(const uint8_t *digits)
+{
+    return digits[0] * 10 + digits[1];
+}
+
+bool ice_plain_timestamp(ice_slice text, int64_t *micros)
+{
+    static const char form[] = "0000-00-00 00:00:00";
+    if (text.len != sizeof form - 1)
+        return false;
+    uint8_t digits[sizeof form - 1];
+    unsigned wrong = 0;
+#pragma GCC unroll 19
+    for (size_t i = 0; i < sizeof digits; i++) {
+        digits[i] = (uint8_t)(text.ptr[i] - form[i]);
+        wrong |= digits[i] > (form[i] == '0' ? 9 : 0);
+    }
+    ice_civil_date date = { .year = pair_at(digits) * 100 + pair_at(digits + 2),
+                            .month = pair_at(digits + 5),
+                            .day = pair_at(digits + 8) };
+    int hour = pair_at(digits + 11), minute = pair_at(digits + 14), second = pair_at(digits + 17);
+    if (wrong || date.month < 1 || date.month > 12 || date.day < 1 || date.day > days_in_month(date.year, date.month) ||
+        hour > 23 || minute > 59 || second > 59)
+        return false;
+    *micros = ice_days_from_civil(date) * ICE_MICROS_PER_DAY + ((hour * 60 + minute) * 60 + second) * MICROS_PER_SECOND;
+    return true;
+}
+
 static char *put_date(char *out, int64_t days)
 {
     ice_civil_date date = ice_civil_from_days(days);

@@ -41,6 +41,9 @@ typedef struct {
  * SQLite could take for a number, such as `2024`. */
 bool ice_instant_parse(ice_slice text, ice_instant *out);
 
+/* A quicker way for text of exactly the form `2024-03-01 10:00:00`. False for any other. */
+bool ice_plain_timestamp(ice_slice text, int64_t *micros);
+
 /* The order behind the `iceberg_time` collation, total over all texts. A text that names an instant stands for
  * `YYYY-MM-DD HH:MM:SS.nnnnnnnnn` in UTC, and a time of day for `HH:MM:SS.nnnnnnnnn`; any other stands for itself, so
  * that `>= '2024-03'` does what it does on plain text. These compare as bytes, except that years before 0000 come

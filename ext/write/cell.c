@@ -3,7 +3,6 @@
 #include "column/json.h"
 #include "ext/values.h"
 #include "type/decimal.h"
-#include "type/text.h"
 
 #include <float.h>
 
@@ -43,29 +42,13 @@ static ice_rc convert(ice_ctx *ctx, ice_arena *scratch, const ice_type *type, sq
     return bytes.len && !bytes.ptr ? ice_nomem(ctx) : ice_value_from_blob(ctx, type, bytes, out);
 }
 
-__attribute__((noinline)) static ice_rc add_any(ice_ctx *ctx, ice_arena *scratch, ice_builder *builder,
-                                                sqlite3_value *value, int kind)
+ice_rc ice_cell_convert(ice_ctx *ctx, ice_arena *scratch, ice_builder *builder, sqlite3_value *value, int kind)
 {
     if (kind != SQLITE_NULL && kind != SQLITE_BLOB && is_json(builder->type))
         return add_json(ctx, builder, value, kind);
     ice_value converted = { .null = kind == SQLITE_NULL };
     ice_rc rc = converted.null ? ICE_OK : convert(ctx, scratch, builder->type, value, kind, &converted);
     return rc ? rc : ice_builder_add(ctx, builder, &converted);
-}
-
-ice_rc ice_cell_add(ice_ctx *ctx, ice_arena *scratch, ice_builder *builder, sqlite3_value *value)
-{
-    ice_type_id id = builder->type->id;
-    int kind = sqlite3_value_type(value);
-    bool added = false;
-    if (kind == SQLITE_INTEGER && (id == ICE_LONG || id == ICE_INT)) {
-        int64_t integer = sqlite3_value_int64(value);
-        added = (id == ICE_LONG || integer == (int32_t)integer) && ice_builder_try_word(builder, &integer);
-    } else if (kind == SQLITE_FLOAT && id == ICE_DOUBLE) {
-        double real = sqlite3_value_double(value);
-        added = ice_builder_try_word(builder, &real);
-    }
-    return added ? ICE_OK : add_any(ctx, scratch, builder, value, kind);
 }
 
 bool ice_cell_is_ambiguous(const ice_type *type, sqlite3_value *value)

@@ -187,6 +187,26 @@ TEST(every_date_and_timestamp_reads_back)
     assert_string_equal(text_of(types[1], (ice_value){ .i = INT64_MAX }), "+294247-01-10 04:00:54.775807");
 }
 
+/* Each text is a real time with one character changed, which it may survive. */
+TEST(the_quick_way_to_a_timestamp_agrees_with_the_general_one)
+{
+    const ice_type *type = sample_type("timestamp");
+    int taken = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        char text[sizeof "2024-03-01 10:00:00"];
+        int64_t seconds = (int64_t)(test_random() % UINT64_C(300000000000)) - INT64_C(62000000000), micros = 0;
+        memcpy(text, text_of(type, (ice_value){ .i = seconds * 1000000 }), sizeof text);
+        text[test_random() % (sizeof text - 1)] = "0123456789/:- "[test_random() % 14];
+        ice_value general;
+        if (!ice_plain_timestamp(ice_slice_text(text), &micros))
+            continue;
+        taken++;
+        assert_ok(convert(type, text, &general));
+        assert_int_equal(micros, general.i);
+    }
+    assert_true(taken > ROUNDS / 4);
+}
+
 /* Texts ascend, except that one after a "=" equals the one before. */
 static void assert_order(int (*compare)(ice_slice, ice_slice), const char *const *texts, size_t count)
 {
@@ -256,5 +276,5 @@ TEST(decimals_rescale_and_know_their_width)
 RUN_TESTS(CASE(text_converts_as_people_write_it), CASE(text_that_would_lose_something_is_refused),
           CASE(numbers_convert_when_nothing_is_lost), CASE(a_geometry_has_to_be_wkb),
           CASE(doubles_and_decimals_agree_with_the_c_library), CASE(every_date_and_timestamp_reads_back),
-          CASE(the_time_collation_compares_instants), CASE(the_decimal_collation_compares_numbers),
-          CASE(decimals_rescale_and_know_their_width))
+          CASE(the_quick_way_to_a_timestamp_agrees_with_the_general_one), CASE(the_time_collation_compares_instants),
+          CASE(the_decimal_collation_compares_numbers), CASE(decimals_rescale_and_know_their_width))

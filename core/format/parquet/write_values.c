@@ -104,6 +104,15 @@ KERNEL uint64_t key_of(ice_slice bytes)
     return ice_slice_head(bytes) | (uint64_t)bytes.len << LENGTH_SHIFT;
 }
 
+/* For strings of at least eight bytes. Up to sixteen, the two ends cover all, and spare a call. */
+KERNEL bool same_string(ice_slice a, ice_slice b)
+{
+    enum { WORD = sizeof(uint64_t) };
+    if (a.len != b.len || a.len > 2 * (size_t)WORD)
+        return ice_slice_equal(a, b);
+    return !memcmp(a.ptr, b.ptr, WORD) && !memcmp(a.ptr + a.len - WORD, b.ptr + b.len - WORD, WORD);
+}
+
 /* Makes room for `more` new entries. */
 static ice_rc reserve(ice_ctx *ctx, ice_pqw_dictionary *dictionary, size_t more)
 {
@@ -153,7 +162,7 @@ KERNEL ice_rc encode(ice_ctx *ctx, ice_pqw_dictionary *dictionary, const ice_pqw
         for (; slots[slot]; slot = (slot + 1) & mask) {
             uint32_t code = slots[slot] - 1;
             if (entries[code].key == key &&
-                (is_exact || ice_slice_equal(batch->slices[i], ice_pqw_dictionary_bytes(dictionary, code))))
+                (is_exact || same_string(batch->slices[i], ice_pqw_dictionary_bytes(dictionary, code))))
                 break;
         }
         if (__builtin_expect(!slots[slot], false)) {
