@@ -1,9 +1,6 @@
 #include "format/writer.h"
 
 #include "base/alloc.h"
-#include "base/workers.h"
-
-enum { VALUES_WORTH_A_THREAD = 32768 };
 
 struct ice_writer {
     char *path;
@@ -11,10 +8,6 @@ struct ice_writer {
     ice_encoder *encoder;
     ice_metrics *metrics;
     int64_t rows;
-    const ice_write_spec *spec;
-    ice_workers *workers; /* NULL until a batch is large enough to be measured while it is encoded */
-    ice_job measuring;
-    const ice_vector *columns; /* of the batch in hand */
 };
 
 const char *ice_write_key(const ice_write_spec *spec, const char *key, const char *delete_key)
@@ -44,7 +37,6 @@ ice_rc ice_writer_open(ice_ctx *ctx, ice_io *io, const char *path, ice_file_form
     ice_writer *writer = ice_calloc(ctx, 1, sizeof *writer);
     if (!writer)
         return ICE_NOMEM;
-    writer->spec = spec;
     writer->path = ice_strdup(ctx, path);
     ice_rc rc = writer->path ? ice_metrics_new(ctx, spec->schema, modes, &writer->metrics) : ICE_NOMEM;
     if (!rc)
@@ -65,38 +57,14 @@ static ice_rc name_file(ice_ctx *ctx, const ice_writer *writer, ice_rc rc)
     return rc && !strstr(ctx->message, writer->path) ? ice_wrap(ctx, rc, "%s", writer->path) : rc;
 }
 
-static ice_rc measure(ice_ctx *ctx, void *argument)
-{
-    ice_writer *writer = argument;
-    return ice_metrics_add(ctx, writer->metrics, writer->columns);
-}
-
-static ice_rc measure_and_encode(ice_ctx *ctx, ice_writer *writer, uint32_t count)
-{
-    ice_encoder *encoder = writer->encoder;
-    if (writer->spec->threads < 2 || (size_t)count * writer->spec->schema->field_count < VALUES_WORTH_A_THREAD) {
-        ice_rc rc = measure(ctx, writer);
-        return rc ? rc : encoder->ops->write(ctx, encoder, writer->columns, count);
-    }
-    ice_rc rc = writer->workers ? ICE_OK : ice_workers_new(ctx, 2, &writer->workers);
-    if (rc)
-        return rc;
-    writer->measuring.run = measure;
-    writer->measuring.argument = writer;
-    ice_workers_submit(writer->workers, &writer->measuring, false);
-    rc = encoder->ops->write(ctx, encoder, writer->columns, count);
-    if (rc)
-        ice_workers_abandon(writer->workers, &writer->measuring);
-    return rc ? rc : ice_workers_wait(ctx, writer->workers, &writer->measuring);
-}
-
 ice_rc ice_writer_write(ice_ctx *ctx, ice_writer *writer, const ice_vector *columns, uint32_t count)
 {
     ice_rc rc = ice_poll(ctx);
     if (rc || !count)
         return rc;
-    writer->columns = columns;
-    rc = measure_and_encode(ctx, writer, count);
+    rc = ice_metrics_add(ctx, writer->metrics, columns);
+    if (!rc)
+        rc = writer->encoder->ops->write(ctx, writer->encoder, columns, count);
     writer->rows += count;
     return name_file(ctx, writer, rc);
 }
@@ -143,7 +111,6 @@ void ice_writer_close(ice_ctx *ctx, ice_writer *writer)
 {
     if (!writer)
         return;
-    ice_workers_free(writer->workers);
     if (writer->encoder)
         writer->encoder->ops->close(writer->encoder);
     ice_sink_close(ctx, writer->sink);

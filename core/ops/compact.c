@@ -209,7 +209,7 @@ static ice_rc start(ice_ctx *ctx, compaction *self, ice_table *table)
     if (!rc)
         rc = ice_output_new(ctx, self->view.state, &self->output);
     if (!rc)
-        ice_output_keep_quiet(self->output);
+        ice_output_set_quiet(self->output, true);
     return rc;
 }
 

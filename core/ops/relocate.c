@@ -219,7 +219,7 @@ static ice_rc move_location(ice_ctx *ctx, relocation *self)
     if (!rc)
         rc = ice_output_new(ctx, self->target, &self->output);
     if (!rc)
-        ice_output_keep_quiet(self->output);
+        ice_output_set_quiet(self->output, true);
     return rc;
 }
 

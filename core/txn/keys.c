@@ -107,7 +107,7 @@ ice_rc ice_keys_new(ice_ctx *ctx, const ice_view *view, const ice_pending *pendi
     if (!rc)
         rc = ice_scan_new(ctx, view, keys->columns, keys->column_count, &keys->scan);
     if (!rc)
-        rc = ice_pending_read(ctx, pending, (ice_row_sink){ index_pending, keys });
+        rc = ice_pending_read(ctx, pending, 0, (ice_row_sink){ index_pending, keys });
     if (rc) {
         ice_keys_free(keys);
         return rc;

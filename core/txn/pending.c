@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/env.h"
-#include "base/workers.h"
 
 enum {
     MEMORY_SHARE = 2, /* of the `memory` setting: the rest is for writing files */
@@ -67,10 +66,9 @@ static ice_rc make_chunk(ice_ctx *ctx, ice_pending *pending, const ice_rows *row
     return rc ? rc : ice_chunk_new(ctx, rows, spill ? pending->spill : NULL, &pending->scratch, out);
 }
 
-static ice_rc read_extent(ice_ctx *ctx, const ice_pending *pending, const ice_extent *extent, ice_arena *arena,
-                          ice_vector **out)
+ice_rc ice_extent_read(ice_ctx *ctx, const ice_type *schema, const ice_extent *extent, ice_arena *arena,
+                       ice_vector **out)
 {
-    const ice_type *schema = &pending->schema;
     ice_arena_reset(arena);
     *out = ice_arena_alloc(ctx, arena, schema->field_count, sizeof **out);
     ice_rc rc = *out ? ice_poll(ctx) : ICE_NOMEM;
@@ -101,7 +99,7 @@ static ice_rc join(ice_ctx *ctx, ice_pending *pending, size_t first, ice_chunk *
     ice_vector *columns;
     ice_rc rc = ice_rows_init(ctx, &pending->schema, &joined);
     for (size_t i = first; i < pending->extent_count && !rc; i++) {
-        rc = read_extent(ctx, pending, &pending->extents[i], &arena, &columns);
+        rc = ice_extent_read(ctx, &pending->schema, &pending->extents[i], &arena, &columns);
         if (!rc)
             rc = ice_rows_add(ctx, &joined, columns, NULL, pending->extents[i].count);
     }
@@ -165,52 +163,16 @@ void ice_pending_truncate(ice_pending *pending, int64_t count)
     }
 }
 
-/* One extent on its way to a sink. */
-typedef struct {
-    ice_job job;
-    const ice_pending *pending;
-    const ice_extent *extent;
-    ice_vector *columns;
-    ice_arena arena;
-} delivery;
-
-static ice_rc unpack(ice_ctx *ctx, void *argument)
-{
-    delivery *it = argument;
-    return read_extent(ctx, it->pending, it->extent, &it->arena, &it->columns);
-}
-
-/* Each extent is unpacked while the sink works on the one before. */
-static ice_rc deliver_extents(ice_ctx *ctx, const ice_pending *pending, ice_row_sink sink)
-{
-    delivery both[2] = { { .pending = pending }, { .pending = pending } };
-    ice_workers *workers = NULL;
-    ice_rc rc =
-        ice_workers_new(ctx, pending->sealed > ICE_BATCH_ROWS ? ICE_MIN(ice_thread_budget(ctx), 2) : 1, &workers);
-    for (size_t i = 0; i <= pending->extent_count && !rc; i++) {
-        delivery *next = &both[i % 2], *ready = &both[(i + 1) % 2];
-        if (i && (rc = ice_workers_wait(ctx, workers, &ready->job)))
-            break;
-        if (i < pending->extent_count) {
-            next->extent = &pending->extents[i];
-            next->job.run = unpack;
-            next->job.argument = next;
-            ice_workers_submit(workers, &next->job, false);
-        }
-        if (i)
-            rc = sink.write(ctx, sink.argument, ready->columns, ready->extent->count);
-    }
-    ice_workers_free(workers);
-    ice_arena_free(&both[0].arena);
-    ice_arena_free(&both[1].arena);
-    return rc;
-}
-
-ice_rc ice_pending_read(ice_ctx *ctx, const ice_pending *pending, ice_row_sink sink)
+ice_rc ice_pending_read(ice_ctx *ctx, const ice_pending *pending, size_t first, ice_row_sink sink)
 {
     ice_arena arena = { 0 };
     ice_vector *columns;
-    ice_rc rc = pending->extent_count ? deliver_extents(ctx, pending, sink) : ICE_OK;
+    ice_rc rc = ICE_OK;
+    for (size_t i = first; i < pending->extent_count && !rc; i++) {
+        rc = ice_extent_read(ctx, &pending->schema, &pending->extents[i], &arena, &columns);
+        if (!rc)
+            rc = sink.write(ctx, sink.argument, columns, pending->extents[i].count);
+    }
     if (!rc)
         rc = ice_rows_view(ctx, &pending->tail, &arena, &columns);
     if (!rc && pending->tail.count)

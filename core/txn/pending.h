@@ -12,6 +12,10 @@ typedef struct {
     uint32_t count;
 } ice_extent;
 
+/* A vector for each field of the log's schema. Resets the arena first. Any thread. */
+ICE_CHECKED ice_rc ice_extent_read(ice_ctx *ctx, const ice_type *schema, const ice_extent *extent, ice_arena *arena,
+                                   ice_vector **out);
+
 typedef struct {
     ice_type schema; /* as from ice_pending_schema */
     ice_extent *extents;
@@ -45,7 +49,7 @@ ICE_CHECKED ice_rc ice_pending_seal(ice_ctx *ctx, ice_pending *pending);
 /* Drops the rows from `count` on, with any half-made one. */
 void ice_pending_truncate(ice_pending *pending, int64_t count);
 
-/* Hands over every complete row, in order. */
-ICE_CHECKED ice_rc ice_pending_read(ice_ctx *ctx, const ice_pending *pending, ice_row_sink sink);
+/* Hands over every complete row from extent `first` on, in order. */
+ICE_CHECKED ice_rc ice_pending_read(ice_ctx *ctx, const ice_pending *pending, size_t first, ice_row_sink sink);
 
 #endif

@@ -28,8 +28,7 @@ typedef struct {
     ice_positions *positions; /* by amended file */
     size_t positions_capacity;
 
-    ice_output *output;
-    ice_table_writer *writer;
+    ice_work_done work;
     bool lineage;
     int64_t position; /* of the next pending row */
     ice_arena scratch;
@@ -137,7 +136,7 @@ static ice_rc copy_survivors(ice_ctx *ctx, publication *self)
     if (!rc)
         rc = ice_scan_start_files(ctx, scan, self->rewritten.items, self->rewritten.count);
     while (!rc && !(rc = ice_scan_next(ctx, scan, &batch)) && batch)
-        rc = ice_table_writer_write(ctx, self->writer, batch->columns, batch->count);
+        rc = ice_table_writer_write(ctx, self->work.writer, batch->columns, batch->count);
     ice_scan_free(scan);
     return rc;
 }
@@ -178,7 +177,7 @@ static ice_rc write_pending(ice_ctx *ctx, void *argument, const ice_vector *colu
     if (!rc && self->lineage)
         rc = ice_vector_constant(ctx, &self->scratch, &ice_last_updated_field.type, &ICE_NULL_VALUE, count,
                                  &taken[stored]);
-    return rc ? rc : ice_table_writer_write(ctx, self->writer, taken, count);
+    return rc ? rc : ice_table_writer_write(ctx, self->work.writer, taken, count);
 }
 
 static ice_rc write_rows(ice_ctx *ctx, publication *self)
@@ -188,15 +187,12 @@ static ice_rc write_rows(ice_ctx *ctx, publication *self)
         return ICE_OK;
     self->lineage = self->meta->format_version >= 3 && (self->removed.count || self->amended.count);
     ice_table_writer_options options = { .lineage = self->lineage };
-    ice_rc rc = ice_table_writer_open(ctx, self->output, options, &self->writer);
+    ice_rc rc = self->work.writer ? ICE_OK : ice_table_writer_open(ctx, self->work.output, options, &self->work.writer);
     if (!rc && self->rewritten.count)
         rc = copy_survivors(ctx, self);
     if (!rc)
-        rc = ice_pending_read(ctx, pending, (ice_row_sink){ write_pending, self });
-    if (!rc)
-        rc = ice_table_writer_finish(ctx, self->writer);
-    ice_table_writer_close(ctx, self->writer);
-    return rc;
+        rc = ice_pending_read(ctx, pending, self->work.extents, (ice_row_sink){ write_pending, self });
+    return rc ? rc : ice_table_writer_finish(ctx, self->work.writer);
 }
 
 static ice_rc check_added(ice_ctx *ctx, void *argument, const ice_state *state, const ice_entry *file)
@@ -212,7 +208,7 @@ static ice_rc check_added(ice_ctx *ctx, void *argument, const ice_state *state, 
 static ice_rc commit(ice_ctx *ctx, publication *self, const ice_state **out)
 {
     const ice_changes *changes = self->changes;
-    const ice_entry_list *added = ice_output_files(self->output);
+    const ice_entry_list *added = ice_output_files(self->work.output);
     bool deletes = self->removed.count || self->amended.count, inserts = added->count > self->amended.count;
     if (!deletes && !inserts) {
         *out = ice_retain(changes->base.state);
@@ -235,15 +231,18 @@ ice_rc ice_publish(ice_ctx *ctx, ice_changes *changes, const ice_state **out)
     publication self = { .changes = changes, .meta = changes->base.state->meta, .view = changes->base };
     ice_rc rc = ice_deletions_for_each(ctx, changes->deletions, classify, &self);
     ice_plan_free(self.plan);
+    if (!rc && !changes->deletions)
+        rc = ice_head_start_take(ctx, changes->head_start, &self.work);
+    if (!rc && !self.work.output)
+        rc = ice_output_new(ctx, changes->base.state, &self.work.output);
     if (!rc)
-        rc = ice_output_new(ctx, changes->base.state, &self.output);
-    if (!rc)
-        rc = ice_write_deletes(ctx, self.output, &self.amended, self.positions);
+        rc = ice_write_deletes(ctx, self.work.output, &self.amended, self.positions);
     if (!rc)
         rc = write_rows(ctx, &self);
+    ice_table_writer_close(ctx, self.work.writer);
     if (!rc)
         rc = commit(ctx, &self, out);
-    ice_output_close(ctx, self.output, rc);
+    ice_output_close(ctx, self.work.output, rc);
     for (size_t i = 0; i < self.amended.count; i++)
         ice_positions_free(&self.positions[i]);
     ice_free(self.positions);

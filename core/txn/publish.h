@@ -3,6 +3,7 @@
 #define ICE_TXN_PUBLISH_H
 
 #include "catalog/table.h"
+#include "txn/head_start.h"
 #include "txn/keys.h"
 #include "txn/reads.h"
 
@@ -14,7 +15,8 @@ typedef struct {
     ice_pending pending;
     ice_deletions *deletions;
     ice_reads reads;
-    ice_keys *keys; /* NULL until a write looks for a key */
+    ice_keys *keys;             /* NULL until a write looks for a key */
+    ice_head_start *head_start; /* may be NULL; of no use once there are deletions */
 } ice_changes;
 
 /* `*out` is a new reference to the table afterwards. Changes that cancel out make no snapshot. On any failure but

@@ -63,6 +63,7 @@ void ice_txn_free(ice_txn *txn)
         return;
     forget_overlay(txn);
     forget_recall(txn);
+    ice_head_start_free(txn->changes.head_start);
     ice_txn_release(txn, 0);
     ice_free(txn->savepoints);
     ice_keys_free(txn->changes.keys);
@@ -260,6 +261,13 @@ ice_rc ice_txn_end_row(ice_ctx *ctx, ice_txn *txn, ice_duplicate_rule rule)
     else
         txn->torn = was_torn;
     return rc;
+}
+
+void ice_txn_write_ahead(ice_ctx *ctx, ice_txn *txn)
+{
+    ice_changes *changes = &txn->changes;
+    if (!changes->pending.tail.count && !changes->deletions)
+        ice_head_start_feed(ctx, changes->base.state, &changes->pending, &changes->head_start);
 }
 
 void ice_txn_abandon_row(ice_txn *txn)

@@ -1,5 +1,5 @@
-/* txn/txn.h: one transaction on one branch of a table. It writes no file until it commits, so rolling back, wholly or
- * to a savepoint, touches only memory. The host's thread only. */
+/* txn/txn.h: one transaction on one branch of a table. Unless asked to write ahead it makes no file until it commits,
+ * so rolling back, wholly or to a savepoint, touches only memory. The host's thread only. */
 #ifndef ICE_TXN_TXN_H
 #define ICE_TXN_TXN_H
 
@@ -63,5 +63,9 @@ typedef enum { ICE_ALLOW_DUPLICATES, ICE_REPLACE_DUPLICATES, ICE_REFUSE_DUPLICAT
 /* ICE_EXISTS for a refused duplicate. Any failure abandons the row. */
 ICE_CHECKED ice_rc ice_txn_end_row(ice_ctx *ctx, ice_txn *txn, ice_duplicate_rule rule);
 void ice_txn_abandon_row(ice_txn *txn);
+
+/* Call it after each row if the transaction will end with the statement. It may start a thread, which lasts until then,
+ * to write the files of a large append meanwhile. */
+void ice_txn_write_ahead(ice_ctx *ctx, ice_txn *txn);
 
 #endif

@@ -72,9 +72,9 @@ static void report(ice_ctx *ctx, const ice_output *output, bool finished)
                                               output->rows_done, finished });
 }
 
-void ice_output_keep_quiet(ice_output *output)
+void ice_output_set_quiet(ice_output *output, bool quiet)
 {
-    output->quiet = true;
+    output->quiet = quiet;
 }
 
 void ice_output_count_rows(ice_ctx *ctx, ice_output *output, uint32_t count)

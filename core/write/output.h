@@ -23,8 +23,8 @@ typedef struct ice_output ice_output;
 ICE_CHECKED ice_rc ice_output_new(ice_ctx *ctx, const ice_state *state, ice_output **out);
 const ice_state *ice_output_state(const ice_output *output);
 
-/* For an operation that reports its own progress. */
-void ice_output_keep_quiet(ice_output *output);
+/* A quiet one does not report its progress. */
+void ice_output_set_quiet(ice_output *output, bool quiet);
 
 /* Every file finished so far, ready to be committed. Not while a writer is at work. */
 const ice_entry_list *ice_output_files(const ice_output *output);

@@ -31,7 +31,6 @@ static ice_rc set_up_series(ice_ctx *ctx, ice_table_writer *writer, ice_output *
     *series = (ice_series){ .output = output, .file = ice_entry_blank(), .target_size = target_size };
     series->spec = (ice_write_spec){ .schema = &writer->schema,
                                      .properties = &writer->properties,
-                                     .threads = ice_thread_budget(ctx),
                                      .memory = (size_t)ctx->env->settings.memory / ENCODER_SHARE };
     series->file.spec = meta->spec;
     series->file.partition = writer->router.values;
@@ -81,6 +80,7 @@ ice_rc ice_table_writer_open(ice_ctx *ctx, ice_output *output, ice_table_writer_
 
 ice_rc ice_table_writer_write(ice_ctx *ctx, ice_table_writer *writer, const ice_vector *columns, uint32_t count)
 {
+    writer->series.spec.threads = ice_thread_budget(ctx);
     writer->rows += count;
     if (!writer->sorter || !count)
         return ice_series_write(ctx, &writer->series, columns, count);
@@ -133,6 +133,7 @@ static ice_rc write_if_small(ice_ctx *ctx, void *writer, size_t partition)
 
 ice_rc ice_table_writer_finish(ice_ctx *ctx, ice_table_writer *writer)
 {
+    writer->series.spec.threads = ice_thread_budget(ctx);
     if (!writer->sorter)
         return ice_series_finish(ctx, &writer->series);
     size_t count = writer->router.partitions.count;

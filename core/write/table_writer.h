@@ -1,5 +1,5 @@
 /* write/table_writer.h: turns rows in any order into data files of the table's current schema, spec and sort order,
- * within the `memory` setting and with a few files open at a time. The host's thread only. */
+ * within the `memory` setting and with a few files open at a time. One thread at a time. */
 #ifndef ICE_WRITE_TABLE_WRITER_H
 #define ICE_WRITE_TABLE_WRITER_H
 

@@ -253,6 +253,8 @@ int ice_update(sqlite3_vtab *base, int count, sqlite3_value **values, sqlite3_in
     ice_rc rc = prepare(&ctx, &write, values[OLD_ROWID]);
     if (!rc)
         rc = apply(&ctx, &write, count, values, rowid);
+    if (!rc && sqlite3_get_autocommit(write.vtab->connection->db))
+        ice_txn_write_ahead(&ctx, write.txn);
     if (!rc && ctx.env->settings.progress)
         ice_progress_row_buffered(write.vtab->connection);
     if (!rc)
