@@ -15,13 +15,23 @@ void ice_ctx_init(ice_ctx *ctx, ice_env *env)
     ctx->message[0] = '\0';
 }
 
+/* The length of a text that was cut short, less a last character that may be incomplete. */
+static size_t whole_characters(const char *text, size_t length)
+{
+    while (length && ((unsigned char)text[length - 1] & 0xc0) == 0x80)
+        length--;
+    return length && (unsigned char)text[length - 1] >= 0xc0 ? length - 1 : length;
+}
+
 void ice_set_message(ice_ctx *ctx, const char *format, ...)
 {
     char text[ICE_MESSAGE_BYTES]; /* an argument may be the old message */
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    int wanted = vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    if (wanted >= (int)sizeof text)
+        text[whole_characters(text, sizeof text - 1)] = '\0';
     memcpy(ctx->message, text, strlen(text) + 1);
 }
 
@@ -38,7 +48,9 @@ void ice_prefix_message(ice_ctx *ctx, const char *format, ...)
     size_t cause = strlen(ctx->message) + 1, gap = sizeof separator - 1;
     if (cause + gap >= sizeof ctx->message)
         return;
-    size_t length = ICE_MIN(strlen(prefix), sizeof ctx->message - cause - gap);
+    size_t length = strlen(prefix), room = sizeof ctx->message - cause - gap;
+    if (length > room)
+        length = whole_characters(prefix, room);
     memmove(ctx->message + length + gap, ctx->message, cause);
     memcpy(ctx->message, prefix, length);
     memcpy(ctx->message + length, separator, gap);

@@ -8,7 +8,7 @@
 #include "scan/prune.h"
 
 /* Manifests are read in waves that double, so that LIMIT 1 reads few and a long plan keeps every thread busy. */
-enum { FIRST_WAVE = 4, WAVE_PER_THREAD = 8, REMOTE_WAVE = 64, WAVE_BYTES = 16 << 20, BYTES_WORTH_A_THREAD = 128 << 10 };
+enum { FIRST_WAVE = 4, WAVE_PER_THREAD = 6, REMOTE_WAVE = 64, WAVE_BYTES = 16 << 20, BYTES_WORTH_A_THREAD = 128 << 10 };
 
 /* A plan that is started this often is being probed, and indexes the files of each manifest. */
 enum { PROBING_STARTS = 4 };

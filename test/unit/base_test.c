@@ -6,6 +6,7 @@
 #include "base/platform.h"
 #include "base/workers.h"
 #include "test/unit/support/harness.h"
+#include "type/text.h"
 
 static bool always(void *state, ice_fault_point point)
 {
@@ -55,6 +56,21 @@ TEST(varints_round_trip_and_a_cut_one_fails)
     assert_int_equal(ice_cursor_varint(&in), 0);
     assert_fails(ice_cursor_check(test_ctx, &in, "list"), ICE_CORRUPT, "list is cut short");
     ice_buf_free(&buf);
+}
+
+TEST(a_long_message_is_cut_between_characters)
+{
+    char name[2 * ICE_MESSAGE_BYTES] = "";
+    for (size_t at = 0; at + sizeof "€" < sizeof name; at += strlen("€"))
+        memcpy(name + at, "€", sizeof "€");
+    for (int padding = 0; padding < 3; padding++) {
+        ice_set_message(test_ctx, "%*s%s", padding, "", name);
+        assert_true(ice_is_utf8(ice_slice_text(test_ctx->message)));
+        ice_set_message(test_ctx, "cause%*s", padding, "");
+        ice_prefix_message(test_ctx, "%s", name);
+        assert_true(ice_is_utf8(ice_slice_text(test_ctx->message)));
+        assert_non_null(strstr(test_ctx->message, "€: cause"));
+    }
 }
 
 TEST(integers_parse_up_to_their_extremes)
@@ -167,7 +183,7 @@ TEST(an_interrupted_wait_stops_the_job)
 
 RUN_TESTS(CASE(a_long_prefix_never_hides_the_cause), CASE(sizes_that_overflow_are_out_of_memory),
           CASE(a_failed_buffer_stays_failed), CASE(varints_round_trip_and_a_cut_one_fails),
-          CASE(integers_parse_up_to_their_extremes), CASE(a_map_numbers_keys_in_order),
-          CASE(properties_replace_remove_and_check_their_form), CASE(the_cache_evicts_what_was_used_longest_ago),
-          CASE(an_offer_is_kept_when_it_comes_again), CASE(a_parallel_loop_visits_each_index_or_reports_the_failure),
-          CASE(an_interrupted_wait_stops_the_job))
+          CASE(a_long_message_is_cut_between_characters), CASE(integers_parse_up_to_their_extremes),
+          CASE(a_map_numbers_keys_in_order), CASE(properties_replace_remove_and_check_their_form),
+          CASE(the_cache_evicts_what_was_used_longest_ago), CASE(an_offer_is_kept_when_it_comes_again),
+          CASE(a_parallel_loop_visits_each_index_or_reports_the_failure), CASE(an_interrupted_wait_stops_the_job))

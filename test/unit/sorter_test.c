@@ -145,7 +145,7 @@ TEST(merge_sort_is_stable_and_can_be_cancelled)
         rows[row] = row;
     }
     ice_ctx cancelled = *test_ctx;
-    cancelled.cancel = &(atomic_bool){ true };
+    cancelled.cancel = &test_cancelled;
     assert_int_equal(ice_merge_sort(&cancelled, keys, rows, COUNT), ICE_CANCELLED);
     assert_ok(ice_merge_sort(test_ctx, keys, rows, COUNT));
     for (uint32_t i = 1; i < COUNT; i++) {
