@@ -147,6 +147,12 @@ class Ours(SqlEngine):
         db.execute("SELECT iceberg_expire_snapshots('copy', 'older_than=9999-01-01', 'retain_last=1')")
         return lambda: [[db.execute("INSERT INTO copy VALUES (-1)").rowcount]]
 
+    def scan(self, sql):
+        """A query with the cache off, on a table that is already open."""
+        db = self.connect()
+        db.execute("SELECT iceberg_config('cache', 0)")
+        return lambda: db.execute(sql).fetchall()
+
     def interrupts(self, setup, sql):
         """Interrupts a statement later and later until it gets to its end. The answer is the longest wait."""
         db = self.connect()
@@ -154,12 +160,15 @@ class Ours(SqlEngine):
         for statement in setup:
             db.execute(statement.format(scratch=self.scratch))
 
+        waits = []
+
         def run():
-            delay, longest, finished = FIRST_INTERRUPT_SECONDS, 0, False
+            delay, finished = FIRST_INTERRUPT_SECONDS, False
             while not finished:
                 wait, finished = interrupt_after(db, sql, delay)
-                delay, longest = delay * INTERRUPT_GROWTH, max(longest, wait)
-            return [[longest]]
+                waits.append(wait)
+                delay *= INTERRUPT_GROWTH
+            return [[max(waits)]]
 
         return run
 

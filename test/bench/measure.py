@@ -27,7 +27,7 @@ PREPARATION_SECONDS = 300
 class Result:
     seconds: float | None = None  # the time-out, if `timed_out`
     rows: list | None = None
-    memory: int | None = None  # bytes by which the first run raised the process's peak
+    memory: int | None = None  # bytes by which the first run raised the process's size
     timed_out: bool = False
     error: str | None = None
 
@@ -79,6 +79,7 @@ def serve(engine, where, job, arguments, cpu, timeout):
     clock, timer = (cpu_seconds, signal.ITIMER_PROF) if cpu else (time.perf_counter, signal.ITIMER_REAL)
     signal.setitimer(timer, PREPARATION_SECONDS)
     run = getattr(ENGINES[engine](*where), job)(**arguments)
+    Path("/proc/self/clear_refs").write_text("5")  # lowers the peak to the present size
     times, memory, before = [], None, peak_memory()
     while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
         signal.setitimer(timer, timeout)

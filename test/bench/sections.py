@@ -117,8 +117,8 @@ def deletes(options):
     def scan(engine, data_set, table):
         return measure(options, engine, data_set(options.cache, rows), [table], "query", sql=TOTALS.format(table))
 
-    clean = scan("ours", data.requests, "requests")
     for kind in "position", "equality":
+        clean = scan("ours", data.requests, "requests")
         results = {e: scan(e, data.deletes, f"by_{kind}") for e in ("ours", "duckdb") if e in options.engines}
         check_answers(results)
         yield Row(f"10% deleted by {kind}", {"clean": clean} | results, "ours", ("clean",), 1.3)
@@ -127,12 +127,13 @@ def deletes(options):
 def growth_rows(name, small, large):
     """Ten times the work may take ten times as long, and a tenth more for noise. Flat memory is under twice."""
     yield Row(f"{name}: time", {"small": small, "large": large}, "large", ("small",), 11)
-    yield Row(f"{name}: memory", {"small": small, "large": large}, "large", ("small",), 2, "memory")
+    yield Row(f"{name}: scan memory", {"small": small, "large": large}, "large", ("small",), 2, "memory")
 
 
 def growth(options):
     def scan(folder, table, sql, expected=None):
         result = measure(options, "ours", folder, [table], "query", sql=sql, setup=WITHOUT_CACHE)
+        result.memory = measure(options, "ours", folder, [table], "scan", sql=sql).memory
         check_answers({"ours": result, "expected": Result(rows=expected)})
         return result
 
