@@ -151,7 +151,11 @@ ice_rc ice_builder_close(ice_ctx *ctx, ice_builder *builder)
 static inline void copy_values(uint8_t *to, const ice_vector *vector, row_set set, size_t width)
 {
     const uint8_t *from = vector->values;
-    if (vector->constant || vector->codes) {
+    const uint32_t *codes = vector->codes;
+    if (codes && !vector->constant && !set.rows) {
+        for (uint32_t i = 0; i < set.count; i++)
+            memcpy(to + i * width, from + codes[set.first + i] * width, width);
+    } else if (vector->constant || codes) {
         for (uint32_t i = 0; i < set.count; i++)
             memcpy(to + i * width, from + ice_vector_slot(vector, row_at(set, i)) * width, width);
     } else if (set.rows) {

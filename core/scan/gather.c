@@ -30,6 +30,24 @@ static ice_rc begin(ice_ctx *ctx, ice_gather *gather, const ice_batch *batch, ui
     return rc;
 }
 
+/* The batch is a copy, which the compiler can keep in registers. */
+static ice_rc add_places(ice_ctx *ctx, ice_gather *gather, ice_batch batch, const uint32_t *rows, uint32_t count)
+{
+    const ice_task **tasks = gather->tasks, *held = gather->count ? tasks[gather->count - 1] : NULL;
+    int64_t *positions = gather->positions;
+    size_t at = gather->count;
+    for (uint32_t i = 0; i < count; i++, at++) {
+        uint32_t row = rows ? rows[i] : i;
+        const ice_task *task = ice_batch_task(&batch, row);
+        if (task != held && ice_arena_hold(ctx, &gather->holds, task))
+            return ICE_NOMEM;
+        tasks[at] = held = task;
+        positions[at] = ice_batch_position(&batch, row);
+    }
+    gather->count += count;
+    return ICE_OK;
+}
+
 ice_rc ice_gather_add(ice_ctx *ctx, ice_gather *gather, const ice_batch *batch, uint32_t column_count,
                       const uint32_t *rows, uint32_t count)
 {
@@ -42,15 +60,7 @@ ice_rc ice_gather_add(ice_ctx *ctx, ice_gather *gather, const ice_batch *batch, 
     for (uint32_t i = 0; i < column_count && !rc; i++)
         if (gather->builders[i].type)
             rc = ice_builder_add_rows(ctx, &gather->builders[i], &batch->columns[i], rows, count);
-    for (uint32_t i = 0; i < count && !rc; i++) {
-        uint32_t row = rows ? rows[i] : i;
-        const ice_task *task = ice_batch_task(batch, row);
-        if (!gather->count || gather->tasks[gather->count - 1] != task)
-            rc = ice_arena_hold(ctx, &gather->holds, task);
-        gather->tasks[gather->count] = task;
-        gather->positions[gather->count++] = ice_batch_position(batch, row);
-    }
-    return rc;
+    return rc ? rc : add_places(ctx, gather, *batch, rows, count);
 }
 
 size_t ice_gather_bytes(const ice_gather *gather)
