@@ -7,12 +7,6 @@ const char *ice_json_text(const json_t *json)
     return text && strlen(text) == json_string_length(json) ? text : NULL;
 }
 
-bool ice_json_is(const json_t *object, const char *key, const char *text)
-{
-    const char *value = ice_json_text(json_object_get(object, key));
-    return value && strcmp(value, text) == 0;
-}
-
 json_t *ice_json_made(ice_ctx *ctx, json_t *json)
 {
     if (!json)

@@ -19,9 +19,6 @@ ICE_CHECKED ice_rc ice_json_dump(ice_ctx *ctx, const json_t *json, ice_buf *out)
 /* A string's text; NULL for anything else, and for a string with a NUL in it. */
 const char *ice_json_text(const json_t *json);
 
-/* Whether the value under `key` is this string. */
-bool ice_json_is(const json_t *object, const char *key, const char *text);
-
 /* An integer, or ICE_ABSENT. One from 2^63 up to 2^64 gives the int64_t with the same bits. */
 int64_t ice_json_int(const json_t *json);
 

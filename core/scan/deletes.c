@@ -13,11 +13,6 @@ ice_zone_fields ice_delete_zone_fields(void)
     return (ice_zone_fields){ fields, ICE_COUNT(fields) };
 }
 
-const ice_entry *ice_delete_file_entry(const ice_delete_file *file)
-{
-    return &file->entry;
-}
-
 /* `entry` is NULL for the deletes that apply to every partition. */
 static ice_rc set_key(ice_ctx *ctx, ice_delete_index *index, const ice_entry *entry)
 {

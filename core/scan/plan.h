@@ -59,9 +59,6 @@ void ice_plan_free(ice_plan *plan);
 /* Adds the positions that are deleted from the task's file, the overlay's included. Equality deletes are not. */
 ICE_CHECKED ice_rc ice_task_deleted_positions(ice_ctx *ctx, const ice_task *task, ice_positions *out);
 
-/* A delete file's manifest entry, without statistics. */
-const ice_entry *ice_delete_file_entry(const ice_delete_file *file);
-
 /* Judges a file by its partition and its own statistics, as a plan would. */
 ice_match ice_entry_match(const ice_entry *entry, const ice_filter *filter);
 

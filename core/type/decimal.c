@@ -131,9 +131,3 @@ int ice_decimal_text_compare(ice_slice a, ice_slice b)
         return sign_of(&x) - sign_of(&y);
     return sign_of(&x) * compare_magnitudes(&x, &y);
 }
-
-bool ice_is_number_text(ice_slice text)
-{
-    ice_number number;
-    return ice_number_parse(text, &number);
-}

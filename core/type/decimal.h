@@ -35,6 +35,5 @@ bool ice_decimal_rescale(ice_i128 unscaled, int from_scale, int to_scale, ice_i1
 /* Orders texts as exact numbers of any length: `1.50` equals `+15e-1`. Texts that are not numbers come after all that
  * are, in byte order, which makes this a total order, fit for a collation. */
 int ice_decimal_text_compare(ice_slice a, ice_slice b);
-bool ice_is_number_text(ice_slice text);
 
 #endif
