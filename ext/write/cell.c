@@ -14,7 +14,7 @@ static bool is_json(const ice_type *type)
 static ice_rc add_json(ice_ctx *ctx, ice_builder *builder, sqlite3_value *value, int kind)
 {
     char number[ICE_TEXT_BYTES];
-    ice_slice text = ice_slice_of(number, 0);
+    ice_slice text = { .ptr = (const uint8_t *)number };
     ice_rc rc = ICE_OK;
     /* SQLite's own text of a REAL has too few digits. */
     if (kind == SQLITE_FLOAT)
