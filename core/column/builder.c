@@ -45,6 +45,7 @@ void ice_builder_free(ice_builder *builder)
     for (uint32_t i = 0; i < child_count(builder); i++)
         ice_builder_free(&builder->children[i]);
     ice_free(builder->children);
+    ice_free(builder->field_names);
     ice_free(builder->nulls);
     ice_free(builder->values);
     ice_free(builder->offsets);
@@ -321,7 +322,10 @@ static size_t count_nodes(const ice_builder *builder)
 static void hand_over(ice_builder *builder, finished_rows *rows)
 {
     rows->nodes[rows->count++] = (node_memory){ builder->nulls, builder->values, builder->offsets, builder->bytes };
-    *builder = (ice_builder){ .type = builder->type, .storage = builder->storage, .children = builder->children };
+    *builder = (ice_builder){ .type = builder->type,
+                              .storage = builder->storage,
+                              .children = builder->children,
+                              .field_names = builder->field_names };
     for (uint32_t i = 0; i < child_count(builder); i++)
         hand_over(&builder->children[i], rows);
 }

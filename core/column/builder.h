@@ -2,6 +2,7 @@
 #ifndef ICE_COLUMN_BUILDER_H
 #define ICE_COLUMN_BUILDER_H
 
+#include "column/name_index.h"
 #include "column/vector.h"
 
 /* After a failure, ice_builder_truncate to the earlier count puts a builder right again. */
@@ -14,6 +15,7 @@ typedef struct ice_builder {
     void *values;
     uint32_t *offsets;
     struct ice_builder *children; /* one for each of the type's fields */
+    ice_named *field_names;       /* an index of them, made when JSON first names one out of order */
     ice_arena bytes;              /* never moves what it holds */
 } ice_builder;
 

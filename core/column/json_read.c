@@ -1,6 +1,7 @@
 /* The half of column/json.h that turns JSON into rows. */
 #include "column/json.h"
 
+#include "base/alloc.h"
 #include "base/ascii.h"
 #include "base/limits.h"
 #include "base/map.h"
@@ -92,13 +93,8 @@ static ice_rc add_variant(ice_ctx *ctx, reading how, ice_builder *builder, const
     return rc;
 }
 
-/* Members usually come in the order of the fields, so `likely` is tried first. */
-static const ice_field *field_for(reading how, const ice_type *type, ice_slice key, uint32_t likely)
+static const ice_field *field_with_id(const ice_type *type, ice_slice key)
 {
-    if (!how.spec_form) {
-        bool in_order = likely < type->field_count && ice_slice_equal(key, ice_slice_text(type->fields[likely].name));
-        return in_order ? &type->fields[likely] : ice_type_child(type, key);
-    }
     int64_t id;
     for (uint32_t i = 0; i < type->field_count && ice_parse_int64(key, &id); i++)
         if (type->fields[i].id == id)
@@ -106,19 +102,49 @@ static const ice_field *field_for(reading how, const ice_type *type, ice_slice k
     return NULL;
 }
 
+static ice_rc index_field_names(ice_ctx *ctx, ice_builder *builder)
+{
+    const ice_type *type = builder->type;
+    if (!(builder->field_names = ice_malloc(ctx, type->field_count, sizeof *builder->field_names)))
+        return ICE_NOMEM;
+    for (uint32_t i = 0; i < type->field_count; i++)
+        builder->field_names[i] = (ice_named){ ice_slice_text(type->fields[i].name), i };
+    ice_name_index_sort((ice_name_index){ builder->field_names, type->field_count });
+    return ICE_OK;
+}
+
+/* Matches as ice_type_child does. Members usually come in the order of the fields, so `likely` is tried first. */
+static ice_rc find_field(ice_ctx *ctx, ice_builder *builder, ice_slice key, uint32_t likely, const ice_field **out)
+{
+    const ice_type *type = builder->type;
+    if (likely < type->field_count && ice_slice_equal(key, ice_slice_text(type->fields[likely].name))) {
+        *out = &type->fields[likely];
+        return ICE_OK;
+    }
+    if (!builder->field_names && index_field_names(ctx, builder))
+        return ICE_NOMEM;
+    ice_name_index alike = ice_name_index_alike((ice_name_index){ builder->field_names, type->field_count }, key);
+    const ice_named *found = alike.count == 1 ? alike.names : ice_name_index_exact(alike, key);
+    if (!found)
+        return ice_fail(ctx, ICE_INVALID, "the struct has no field \"%.*s\"", ICE_SLICE_ARGS(key));
+    *out = &type->fields[found->place];
+    return ICE_OK;
+}
+
 static ice_rc add_fields(ice_ctx *ctx, reading how, ice_builder *builder, const ice_json_node *object)
 {
     const ice_type *type = builder->type;
     uint32_t position = 0;
     for (const ice_json_node *member = object->first; member; member = member->next) {
-        const ice_field *field = field_for(how, type, member->key, position++);
-        if (!field && how.spec_form)
-            continue; /* dropped, or not being read */
+        const ice_field *field = how.spec_form ? field_with_id(type, member->key) : NULL;
+        ice_rc rc = how.spec_form ? ICE_OK : find_field(ctx, builder, member->key, position++, &field);
+        if (rc)
+            return rc;
         if (!field)
-            return ice_fail(ctx, ICE_INVALID, "the struct has no field \"%.*s\"", ICE_SLICE_ARGS(member->key));
+            continue; /* dropped, or not being read */
         uint32_t index = (uint32_t)(field - type->fields);
-        ice_rc rc = builder->children[index].count > builder->count ? ice_fail(ctx, ICE_INVALID, "it is given twice")
-                                                                    : add_child(ctx, how, builder, index, member);
+        rc = builder->children[index].count > builder->count ? ice_fail(ctx, ICE_INVALID, "it is given twice")
+                                                             : add_child(ctx, how, builder, index, member);
         if (rc)
             return ice_wrap(ctx, rc, "field %s", field->name);
     }

@@ -12,11 +12,13 @@ typedef struct ice_source {
     enum { ICE_SOURCE_LEAF, ICE_SOURCE_STRUCT, ICE_SOURCE_LIST, ICE_SOURCE_MAP } shape;
     struct ice_source *children;
     uint32_t child_count;
-    const void *native; /* the format's own node */
+    const void *native;              /* the format's own node */
+    const struct ice_source **by_id; /* the children, once bound; until then a field is found only in its own place */
 } ice_source;
 
 /* Gives ids to the nodes of a file that has none, from the spec's name mapping, and sets `present[column]`. */
-ICE_CHECKED ice_rc ice_source_bind(ice_ctx *ctx, ice_source *root, const ice_read_spec *spec, bool *present);
+ICE_CHECKED ice_rc ice_source_bind(ice_ctx *ctx, ice_arena *arena, ice_source *root, const ice_read_spec *spec,
+                                   bool *present);
 
 /* The child of a struct, list or map that holds `field`, or NULL. `index` is the field's place in its own parent. */
 const ice_source *ice_source_child(const ice_source *parent, const ice_field *field, uint32_t index);

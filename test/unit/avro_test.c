@@ -1,4 +1,5 @@
 /* Avro data files: round trips, avro-c as the reference decoder, other writers' conventions, and damage. */
+#include "base/limits.h"
 #include "column/json.h"
 #include "format/reader.h"
 #include "format/writer.h"
@@ -316,6 +317,54 @@ TEST(a_file_without_ids_is_read_by_name)
     expect_rows(s, "{'n':2,'s':null}\n");
 }
 
+TEST(a_name_in_another_case_does_unless_a_column_has_it_exactly)
+{
+    sample s = sample_of(STRUCT(FIELD(1, "a", "'int'") "," FIELD(2, "b", "'int'") "," FIELD(3, "B", "'int'")), 1);
+    avro_test_container(s.path,
+                        RECORD("{'name':'B','type':'int'},{'name':'WAS','type':'int'},{'name':'A','type':'int'},"
+                               "{'name':'a','type':'int'}"),
+                        1, "1 2 3 4");
+    ice_name_mapping fields[] = { { .field_id = 1, .names = (const char *[]){ "a" }, .name_count = 1 },
+                                  { .field_id = 2, .names = (const char *[]){ "b", "was" }, .name_count = 2 },
+                                  { .field_id = 3, .names = (const char *[]){ "B" }, .name_count = 1 } };
+    s.spec.mapping = &(ice_name_mapping){ .fields = fields, .field_count = ICE_COUNT(fields) };
+    expect_rows(s, "{'a':4,'b':2,'B':1}\n");
+}
+
+/* Comparing each field with all the others would take minutes. */
+TEST(the_widest_struct_is_matched_in_any_order)
+{
+    enum { WIDTH = ICE_MAX_FIELDS };
+    ice_field *fields = ice_arena_calloc(test_ctx, test_arena, WIDTH, sizeof *fields);
+    ice_name_mapping *mapped = ice_arena_calloc(test_ctx, test_arena, WIDTH, sizeof *mapped);
+    const ice_field **columns = ice_arena_calloc(test_ctx, test_arena, WIDTH, sizeof *columns);
+    require(fields && mapped && columns);
+    ice_buf schema = { 0 }, record = { 0 }, backwards = { 0 }, forwards = { 0 };
+    ice_buf_text(test_ctx, &schema, "{'type':'record','name':'r','fields':[");
+    for (int i = 0, other = WIDTH - 1; i < WIDTH; i++, other--) {
+        fields[i] =
+            (ice_field){ .id = i, .name = ice_arena_format(test_ctx, test_arena, "f%d", i), .type.id = ICE_INT };
+        mapped[i] = (ice_name_mapping){ .field_id = i, .names = &fields[i].name, .name_count = 1 };
+        columns[i] = &fields[i];
+        ice_buf_format(test_ctx, &schema, "{'name':'F%d','type':'int'}%s", other, other ? "," : "]}");
+        ice_buf_format(test_ctx, &record, "%d ", other);
+        ice_buf_format(test_ctx, &backwards, "%c\"F%d\":%d%s", i ? ',' : '{', other, other, other ? "" : "}");
+        ice_buf_format(test_ctx, &forwards, "%c\"f%d\":%d%s", i ? ',' : '{', i, i, other ? "" : "}\n");
+    }
+    const ice_type type = { .id = ICE_STRUCT, .fields = fields, .field_count = WIDTH };
+    const ice_name_mapping mapping = { .fields = mapped, .field_count = WIDTH };
+    sample s = { .path = test_path("data.avro"), .type = &type };
+    s.spec = (ice_read_spec){ .columns = columns, .column_count = WIDTH, .mapping = &mapping, .rows = 1 };
+    avro_test_container(s.path, avro_test_keep(&schema), 1, avro_test_keep(&record));
+    expect_rows(s, avro_test_keep(&forwards));
+
+    ice_builder builder;
+    assert_ok(ice_builder_init(test_ctx, &type, &builder));
+    assert_ok(ice_builder_add_json(test_ctx, &builder, ice_slice_text(avro_test_keep(&backwards))));
+    assert_int_equal(*(const int64_t *)builder.children[7].values, 7);
+    ice_builder_free(&builder);
+}
+
 TEST(bad_schemas_and_records_are_refused)
 {
     static const struct {
@@ -378,6 +427,7 @@ RUN_TESTS(CASE(every_type_survives_every_codec), CASE(bad_codec_properties_are_r
           CASE(windows_move_anywhere), CASE(skipped_blocks_are_not_expanded),
           CASE(skipping_inside_a_block_can_be_cancelled), CASE(the_row_count_has_to_match),
           CASE(columns_follow_their_ids_through_evolution), CASE(other_writers_conventions_are_read),
-          CASE(a_file_without_ids_is_read_by_name), CASE(bad_schemas_and_records_are_refused),
+          CASE(a_file_without_ids_is_read_by_name), CASE(a_name_in_another_case_does_unless_a_column_has_it_exactly),
+          CASE(the_widest_struct_is_matched_in_any_order), CASE(bad_schemas_and_records_are_refused),
           CASE(a_short_schema_cannot_stand_for_a_vast_one), CASE(damage_is_an_error_or_harmless),
           CASE(every_failure_is_survived))

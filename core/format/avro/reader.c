@@ -220,7 +220,7 @@ static ice_rc bind_columns(ice_ctx *ctx, avro_reader *reader)
     ice_source root = { .name = "", .field_id = ICE_ABSENT };
     ice_rc rc = ice_avro_source(ctx, &reader->arena, record, &root);
     if (!rc)
-        rc = ice_source_bind(ctx, &root, spec, present);
+        rc = ice_source_bind(ctx, &reader->arena, &root, spec, present);
     for (uint32_t i = 0; !rc && i < spec->column_count; i++)
         rc = bind_column(ctx, reader, &root, i);
     return rc;

@@ -145,7 +145,7 @@ ice_rc ice_orc_plan(ice_ctx *ctx, ice_arena *arena, const ice_orc_footer *footer
     ice_source root;
     ice_rc rc = describe(ctx, arena, &next, &root);
     if (!rc)
-        rc = ice_source_bind(ctx, &root, spec, present);
+        rc = ice_source_bind(ctx, arena, &root, spec, present);
     for (uint32_t i = 0; i < spec->column_count && !rc; i++) {
         const ice_field *field = spec->columns[i];
         rc = plan_field(ctx, arena, footer->types, ice_source_child(&root, field, i), field, &nodes[i]);

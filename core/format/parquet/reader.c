@@ -193,7 +193,7 @@ static ice_rc plan_columns(ice_ctx *ctx, parquet_reader *reader)
     reader->base.present = present;
     ice_source root;
     ice_rc rc = ice_pq_schema_shape(ctx, &reader->arena, &reader->footer->root, &root);
-    if (rc || (rc = ice_source_bind(ctx, &root, spec, present)))
+    if (rc || (rc = ice_source_bind(ctx, &reader->arena, &root, spec, present)))
         return rc;
     for (uint32_t i = 0; i < spec->column_count; i++) {
         const ice_field *field = spec->columns[i];
