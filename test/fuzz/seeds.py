@@ -19,6 +19,7 @@ PARQUET = {
     "nested": ["nested_v1", "nested_v2"],
     "legacy": ["legacy"],
     "variant": ["variant"],
+    "alp": ["alp"],
 }
 VALUES = [
     "true",

@@ -210,7 +210,7 @@ def thrift(value):
 
 
 REQUIRED, OPTIONAL, REPEATED = range(3)
-INT32, INT64, DOUBLE, BYTE_ARRAY = 1, 2, 5, 6
+INT32, INT64, FLOAT, DOUBLE, BYTE_ARRAY = 1, 2, 4, 5, 6
 MAP, MAP_KEY_VALUE, LIST, DECIMAL = 1, 2, 3, 5
 PLAIN, RLE, BIT_PACKED, DELTA, ALP = 0, 3, 4, 5, 10
 GZIP, LZO = 2, 3
@@ -318,9 +318,48 @@ def legacy():
     assert [read[i].to_pylist() for i in range(len(lists))] == list(columns[: len(lists)])
 
     write_by_hand("lzo", 1, [leaf("x", REQUIRED)], [[page([1])]], codec=LZO)
-    write_by_hand("alp", 1, [leaf("x", REQUIRED)], [[page([1], encoding=ALP)]])
     text = [{1: BYTE_ARRAY, 3: REQUIRED, 4: "x"}]
     write_by_hand("signed_bounds", 3, [text], [[page([b"a", b"b", b"\xc3\xa9"])]], statistics={1: b"b", 2: b"a"})
+
+
+def alp_vector(code, exponent, factor, numbers):
+    """`code` is struct's for the type. An int among the numbers is an encoded one, and a float is an exception."""
+    encoded = [number for number in numbers if isinstance(number, int)] or [0]
+    places = [i for i, number in enumerate(numbers) if isinstance(number, float)]
+    least, width = min(encoded), (max(encoded) - min(encoded)).bit_length()
+    bits = sum((encoded[0] if i in places else number) - least << i * width for i, number in enumerate(numbers))
+    head = struct.pack(f"<BBH{'i' if code == 'f' else 'q'}B", exponent, factor, len(places), least, width)
+    tail = struct.pack(f"<{len(places)}H{len(places)}{code}", *places, *(numbers[i] for i in places))
+    return head + bits.to_bytes((len(numbers) * width + 7) // 8, "little") + tail
+
+
+def alp_page(code, size_bits, *vectors, mode=0):
+    stored = [alp_vector(code, *vector) for vector in vectors]
+    count = sum(len(numbers) for _, _, numbers in vectors)
+    offsets = itertools.accumulate(map(len, stored[:-1]), initial=4 * len(stored))
+    head = struct.pack(f"<BBBi{len(stored)}I", mode, 0, size_bits, count, *offsets)
+    return raw_page(count, head + b"".join(stored), ALP)
+
+
+def alp():
+    def chunk(code, half_range, most_power):
+        """The example of AlpEncoding.md; vectors of every extreme; and one that is long."""
+        pages = [
+            (10, [(4, 3, [15000, math.nan, 25000, 3335])]),
+            (3, [(0, 0, [-half_range, half_range - 1] * 4), (most_power, most_power, [-7] * 8), (0, 0, [-0.0, 0.5])]),
+            (8, [(2, 1, [5 * i for i in range(-70, 70)])]),
+        ]
+        return [alp_page(code, size_bits, *vectors) for size_bits, vectors in pages]
+
+    def values(half_range, seven):
+        halves = [i / 2 for i in range(-70, 70)]
+        return [1500.0, math.nan, 2500.0, 333.5, *[-half_range, half_range] * 4, *[-seven] * 8, -0.0, 0.5, *halves]
+
+    fields = [[{1: FLOAT, 3: REQUIRED, 4: "single"}], [{1: DOUBLE, 3: REQUIRED, 4: "real"}]]
+    columns = [values(2.0**31, 7.0), values(2.0**63, 7 * 1e18 * 1e-18)]  # which is not quite 7
+    write_by_hand("alp", len(columns[0]), fields, [chunk("f", 2**31, 10), chunk("d", 2**63, 18)])
+    expect("alp", {"single": "double", "real": "double"}, columns)
+    write_by_hand("alp_mode", 1, fields[1:], [[alp_page("d", 3, (0, 0, [1]), mode=1)]])
 
 
 def mistakes():
@@ -364,5 +403,6 @@ if __name__ == "__main__":
     nested()
     variants()
     legacy()
+    alp()
     mistakes()
     vast()

@@ -11,6 +11,7 @@ static const struct {
     { "int96", "flat" },       { "delta", "flat" },       { "split", "flat" },
     { "nested_v1", "nested" }, { "nested_v2", "nested" }, { "nested_v1", "nested_missing" },
     { "deep", "deep" },        { "variant", "variant" },  { "legacy", "legacy" },
+    { "alp", "alp" },
 };
 
 static const char *fixture_path(const char *name, const char *extension)
@@ -215,7 +216,7 @@ TEST(what_cannot_be_read_is_named)
 {
     static const char *const refusals[][4] = {
         { "lzo", "x", "int", "LZO" },
-        { "alp", "x", "int", "ALP" },
+        { "alp_mode", "real", "double", "ALP's mode 1" },
         { "plain", "big", "int", "INT64 cannot be read as int" },
         { "plain", "word", "long", "BYTE_ARRAY (STRING) cannot be read as long" },
         { "plain", "price", "decimal(9, 3)", "(DECIMAL(9, 2)) cannot be read as decimal(9, 3)" },

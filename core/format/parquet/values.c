@@ -121,7 +121,7 @@ static const struct {
     [ICE_PQ_DELTA_BYTE_ARRAY] = { "DELTA_BYTE_ARRAY", ice_pq_delta_strings,
                                   TYPE(BYTE_ARRAY) | TYPE(FIXED_LEN_BYTE_ARRAY) },
     [ICE_PQ_BYTE_STREAM_SPLIT] = { "BYTE_STREAM_SPLIT", split_streams, ~(TYPE(BOOLEAN) | TYPE(BYTE_ARRAY)) },
-    [ICE_PQ_ALP] = { "ALP", NULL, 0 },
+    [ICE_PQ_ALP] = { "ALP", ice_pq_alp, TYPE(FLOAT) | TYPE(DOUBLE) },
 };
 
 ice_rc ice_pq_values_decode(ice_ctx *ctx, ice_arena *arena, const ice_pq_node *leaf, int64_t encoding,

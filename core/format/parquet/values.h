@@ -14,7 +14,9 @@ typedef struct {
 ICE_CHECKED ice_rc ice_pq_values_decode(ice_ctx *ctx, ice_arena *arena, const ice_pq_node *leaf, int64_t encoding,
                                         ice_slice encoded, uint32_t count, ice_pq_values *out);
 
-/* The three delta encodings. Each fills `out->count` values. */
+/* ALP and the three delta encodings. Each fills `out->count` values. */
+ICE_CHECKED ice_rc ice_pq_alp(ice_ctx *ctx, ice_arena *arena, const ice_pq_node *leaf, ice_cursor *in,
+                              ice_pq_values *out);
 ICE_CHECKED ice_rc ice_pq_delta_integers(ice_ctx *ctx, ice_arena *arena, const ice_pq_node *leaf, ice_cursor *in,
                                          ice_pq_values *out);
 ICE_CHECKED ice_rc ice_pq_delta_lengths(ice_ctx *ctx, ice_arena *arena, const ice_pq_node *leaf, ice_cursor *in,
