@@ -351,6 +351,93 @@ TEST(statistics_filters_and_dictionaries_describe_the_rows)
     end();
 }
 
+/* Replaces all of some bytes in the file, which is not compressed, with as many others. */
+static void patch(const char *before, const char *after)
+{
+    ice_buf bytes = { 0 };
+    size_t len = strlen(before);
+    assert_ok(ice_io_get(test_ctx, io, test_path("a.orc"), SIZE_MAX, &bytes));
+    require(bytes.ptr && memmem(bytes.ptr, bytes.len, before, len));
+    for (uint8_t *at; (at = memmem(bytes.ptr, bytes.len, before, len));)
+        memcpy(at, after, len);
+    assert_ok(ice_io_replace(test_ctx, io, test_path("a.orc"), ice_buf_slice(&bytes)));
+    ice_buf_free(&bytes);
+}
+
+static ice_zone zone_of(const ice_type *schema, uint32_t column)
+{
+    ice_zone zone;
+    assert_ok(open_as(schema));
+    assert_ok(ice_reader_zone(test_ctx, reader, 0, column, test_arena, &zone));
+    return zone;
+}
+
+TEST(bounds_that_the_library_gets_wrong_are_unknown)
+{
+    const ice_type *schema =
+        SCHEMA(FIELD(1, "text", ICE_STRING), FIELD(2, "tiny", ICE_DECIMAL, .precision = 9, .scale = 8),
+               FIELD(3, "small", ICE_DECIMAL, .precision = 9, .scale = 6));
+    begin(schema);
+    add("{\"text\":\"a\\u0000m\",\"tiny\":0.00000015,\"small\":0.000002}");
+    add("{\"text\":\"a\\u0000z\",\"tiny\":1}");
+    set("write.orc.compression-codec", "none");
+    assert_ok(write_rows());
+    assert_true(zone_of(schema, 0).max.null);
+    assert_true(zone_of(schema, 1).min.d == 15);
+
+    patch("\x40\x90\x4e\x48\x01", "\x40\x90\x4e\x48\x04"); /* the stride, and then Trino as the writer */
+    patch("0.00000015", "00001.5E-7");
+    assert_true(zone_of(schema, 1).min.null);
+    assert_true(zone_of(schema, 2).min.d == 2);
+    end();
+}
+
+TEST(what_the_library_would_misread_is_refused)
+{
+    const uint8_t encrypted[] = { 0x22, 2, 0x08, ICE_ORC_STRUCT, 0x52, 2, 0x20, 1 };
+    assert_fails(ice_orc_screen_footer(test_ctx, ICE_ORC_PLAIN, ice_slice_of(encrypted, sizeof encrypted)),
+                 ICE_UNSUPPORTED, "encrypted");
+    begin(SCHEMA(FIELD(1, "n", ICE_INT)));
+    assert_ok(write_rows());
+    ice_buf bytes = { 0 };
+    assert_ok(ice_io_get(test_ctx, io, test_path("a.orc"), SIZE_MAX, &bytes));
+    uint8_t *version = memmem(bytes.ptr, bytes.len, (const uint8_t[]){ 0x22, 2, 0, 12 }, 4);
+    require(version);
+    version[2] = 3;
+    assert_ok(ice_io_replace(test_ctx, io, test_path("a.orc"), ice_buf_slice(&bytes)));
+    ice_buf_free(&bytes);
+    assert_fails(open_as(rows.type), ICE_UNSUPPORTED, "version 3.12");
+    end();
+}
+
+/* Writes a file that has no field ids, and opens it as one column that is mapped to `name`. */
+static ice_rc open_by_name(const ice_type *schema, const char *name)
+{
+    begin(schema);
+    set("write.orc.compression-codec", "none");
+    assert_ok(write_rows());
+    patch("iceberg.id", "whatever.x");
+    ice_name_mapping field = { .field_id = 1, .names = &name, .name_count = 1 };
+    spec = (ice_read_spec){ .columns = (const ice_field *[]){ &FIELD(1, "n", ICE_INT) },
+                            .column_count = 1,
+                            .mapping = &(ice_name_mapping){ .fields = &field, .field_count = 1 } };
+    ice_rc rc = ice_reader_open(test_ctx, io, test_path("a.orc"), ICE_ABSENT, ICE_ORC, &spec, &reader);
+    end();
+    return rc;
+}
+
+TEST(hive_layouts_that_hide_the_names_are_not_read_as_nulls)
+{
+    const ice_type *numbered = SCHEMA(FIELD(1, "_col0", ICE_INT), FIELD(2, "_col1", ICE_INT));
+    assert_fails(open_by_name(numbered, "n"), ICE_UNSUPPORTED, "name mapping");
+    assert_ok(open_by_name(numbered, "_col1"));
+    const ice_type *acid =
+        SCHEMA(FIELD(1, "operation", ICE_INT), FIELD(2, "originalTransaction", ICE_LONG), FIELD(3, "bucket", ICE_INT),
+               FIELD(4, "rowId", ICE_LONG), FIELD(5, "currentTransaction", ICE_LONG),
+               FIELD(6, "row", ICE_STRUCT, FIELDS(FIELD(7, "bucket", ICE_INT))));
+    assert_fails(open_by_name(acid, "bucket"), ICE_UNSUPPORTED, "transactional");
+}
+
 static ice_rc ignore(ice_ctx *ctx, void *argument, const ice_vector *columns, uint32_t count)
 {
     (void)ctx, (void)argument, (void)columns, (void)count;
@@ -440,5 +527,6 @@ RUN_TESTS(CASE(every_type_round_trips_in_every_codec_and_any_time_zone),
           CASE(fields_are_found_by_id_and_promoted), CASE(neighbours_in_a_wide_table_share_a_cursor),
           CASE(large_values_come_in_small_windows), CASE(windows_seek_in_any_order_across_stripes),
           CASE(skipping_inside_a_stride_can_be_cancelled), CASE(statistics_filters_and_dictionaries_describe_the_rows),
-          CASE(a_damaged_file_is_an_error_that_names_it), CASE(every_failure_of_memory_or_storage_is_reported),
-          CASE(what_would_crash_the_library_is_screened_out))
+          CASE(bounds_that_the_library_gets_wrong_are_unknown), CASE(what_the_library_would_misread_is_refused),
+          CASE(hive_layouts_that_hide_the_names_are_not_read_as_nulls), CASE(a_damaged_file_is_an_error_that_names_it),
+          CASE(every_failure_of_memory_or_storage_is_reported), CASE(what_would_crash_the_library_is_screened_out))

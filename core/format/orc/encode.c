@@ -13,7 +13,8 @@ static ice_rc reserve(ice_orc_filler *filler, uint32_t count, ice_orc_column *ou
 }
 
 /* ORC stores seconds rounded towards zero beside a positive fraction, and readers take the sign from the seconds. So
- * -0.5 s is stored as 0.5 s is, and no other spelling of it reads alike in Java and in C++. */
+ * -0.5 s is stored as 0.5 s is, and no other spelling of it reads alike in Java and in C++: with a negative fraction,
+ * Iceberg's Java readers land a second early. */
 static ice_rc encode_times(ice_ctx *ctx, const ice_vector *vector, const uint32_t *rows, const ice_orc_column *to)
 {
     int64_t nanos_per_unit = ICE_NANOS_PER_DAY / ice_types[vector->type->id].units_per_day;

@@ -136,6 +136,27 @@ static ice_rc plan_field(ice_ctx *ctx, ice_arena *arena, const ice_orc_type *typ
     return ICE_OK;
 }
 
+static bool is_unmapped(const ice_source *root, uint32_t index, const char *name)
+{
+    return index < root->child_count && root->children[index].field_id == ICE_ABSENT &&
+           !strcmp(root->children[index].name, name);
+}
+
+/* Hive has two layouts whose names are not the table's, so that by name every column would be null. */
+static ice_rc check_layout(ice_ctx *ctx, const ice_source *root)
+{
+    enum { ACID_TRANSACTION = 1, ACID_ROW = 5 };
+    if (is_unmapped(root, ACID_TRANSACTION, "originalTransaction") && is_unmapped(root, ACID_ROW, "row"))
+        return ice_fail(ctx, ICE_UNSUPPORTED, "it belongs to a transactional Hive table: rewrite it as plain ORC");
+    bool any_mapped = false;
+    for (uint32_t i = 0; i < root->child_count; i++)
+        any_mapped |= root->children[i].field_id != ICE_ABSENT;
+    if (!any_mapped && is_unmapped(root, 0, "_col0"))
+        return ice_fail(ctx, ICE_UNSUPPORTED,
+                        "its columns are named _col0, _col1 and so on: add those names to the table's name mapping");
+    return ICE_OK;
+}
+
 ice_rc ice_orc_plan(ice_ctx *ctx, ice_arena *arena, const ice_orc_footer *footer, const ice_read_spec *spec,
                     ice_orc_node *nodes, bool *present)
 {
@@ -146,6 +167,8 @@ ice_rc ice_orc_plan(ice_ctx *ctx, ice_arena *arena, const ice_orc_footer *footer
     ice_rc rc = describe(ctx, arena, &next, &root);
     if (!rc)
         rc = ice_source_bind(ctx, arena, &root, spec, present);
+    if (!rc && spec->column_count)
+        rc = check_layout(ctx, &root);
     for (uint32_t i = 0; i < spec->column_count && !rc; i++) {
         const ice_field *field = spec->columns[i];
         rc = plan_field(ctx, arena, footer->types, ice_source_child(&root, field, i), field, &nodes[i]);

@@ -7,7 +7,13 @@
 #include "codec/compress.h"
 
 enum { WIRE_VARINT, WIRE_FIXED64, WIRE_BYTES, WIRE_FIXED32 = 5 };
-enum { POSTSCRIPT_FOOTER_LENGTH = 1, POSTSCRIPT_COMPRESSION, FOOTER_TYPES = 4, TYPE_SUBTYPES = 2 };
+enum {
+    POSTSCRIPT_FOOTER_LENGTH = 1,
+    POSTSCRIPT_COMPRESSION,
+    FOOTER_TYPES = 4,
+    FOOTER_ENCRYPTION = 10,
+    TYPE_SUBTYPES = 2
+};
 enum { INDEX_FILTERS = 1, FILTER_HASH_COUNT = 1, FILTER_BITS = 3 };
 
 enum {
@@ -130,6 +136,15 @@ static ice_rc screen_types(ice_ctx *ctx, ice_slice footer)
     return rc;
 }
 
+static bool has_encryption(ice_slice footer)
+{
+    ice_cursor in = ice_cursor_over(footer);
+    for (field found; next_field(&in, &found);)
+        if (is_field(&found, FOOTER_ENCRYPTION, WIRE_BYTES) && found.bytes.len)
+            return true;
+    return false;
+}
+
 ice_rc ice_orc_screen_footer(ice_ctx *ctx, ice_orc_codec codec, ice_slice footer)
 {
     ice_buf plain = { 0 };
@@ -138,6 +153,8 @@ ice_rc ice_orc_screen_footer(ice_ctx *ctx, ice_orc_codec codec, ice_slice footer
         rc = screen_types(ctx, ice_buf_slice(&plain));
     else if (rc == ICE_UNSUPPORTED)
         rc = ICE_OK;
+    if (!rc && has_encryption(ice_buf_slice(&plain)))
+        rc = ice_fail(ctx, ICE_UNSUPPORTED, "encrypted columns are not supported");
     ice_buf_free(&plain);
     return rc ? ice_wrap(ctx, rc, "ORC footer") : ICE_OK;
 }

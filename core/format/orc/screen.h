@@ -1,4 +1,4 @@
-/* orc/screen.h: looks over the parts of a file on which the ORC library would crash rather than fail. */
+/* orc/screen.h: looks over the parts of a file on which the ORC library would crash or mislead rather than fail. */
 #ifndef ICE_FORMAT_ORC_SCREEN_H
 #define ICE_FORMAT_ORC_SCREEN_H
 
@@ -14,7 +14,8 @@ typedef struct {
 /* `tail` is the end of a file. */
 ICE_CHECKED ice_rc ice_orc_read_postscript(ice_ctx *ctx, ice_slice tail, ice_orc_postscript *out);
 
-/* The types have to form a tree of bounded depth, because the library recurses through them. */
+/* The types have to form a tree of bounded depth, because the library recurses through them. No column may be
+ * encrypted, because it would read the masked copy that stands in for one, and a rewrite would keep only that. */
 ICE_CHECKED ice_rc ice_orc_screen_footer(ice_ctx *ctx, ice_orc_codec codec, ice_slice footer);
 
 /* Each filter has to have bits, because the library divides by their number. */

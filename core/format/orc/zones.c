@@ -13,6 +13,9 @@ enum { JAVA_WRITER, CPP_WRITER };
 /* Writer versions, by what each put right. */
 enum { FIXED_STRIPE_STATS = 1, FIXED_UTC_STATS = 6, FIXED_SHORT_DECIMAL_STATS = 7 };
 
+/* With more, Trino and Presto spell a small bound as `1.5E-7`, which the library takes for 0.0015. */
+enum { MOST_PLAIN_SCALE = 6 };
+
 /* Bounds are in milliseconds, and writers round those before 1970 either way, some to the second. */
 enum { TIME_MARGIN_MS = 1001, MS_PER_DAY = 86400000 };
 
@@ -38,9 +41,10 @@ static ice_rc fetch(survey *from, uint64_t stride, uint32_t id, ice_orc_stats *o
 
 static bool trusts_bounds(const ice_orc_footer *footer, const ice_orc_type *type, const char *time_zone)
 {
+    if (type->kind == ICE_ORC_DECIMAL && footer->writer == JAVA_WRITER)
+        return type->precision && footer->writer_version >= FIXED_SHORT_DECIMAL_STATS;
     if (type->kind == ICE_ORC_DECIMAL)
-        return type->precision &&
-               (footer->writer != JAVA_WRITER || footer->writer_version >= FIXED_SHORT_DECIMAL_STATS);
+        return type->precision && (footer->writer == CPP_WRITER || type->scale <= MOST_PLAIN_SCALE);
     if (type->kind == ICE_ORC_TIMESTAMP)
         return footer->writer_version >= FIXED_UTC_STATS && (!strcmp(time_zone, "UTC") || !strcmp(time_zone, "GMT"));
     return true;
@@ -66,6 +70,12 @@ static ice_rc begin(ice_ctx *ctx, const ice_orc_chunk *chunk, survey *out, ice_o
     return rc;
 }
 
+/* Java puts U+FFFD for bytes that are not UTF-8, which changes the order, and C++ compares only as far as a NUL. */
+static bool is_true_text_bound(ice_slice bound)
+{
+    return !memmem(bound.ptr, bound.len, "\xef\xbf\xbd", strlen("\xef\xbf\xbd")) && !memchr(bound.ptr, 0, bound.len);
+}
+
 /* `side` is -1 for a lower bound and 1 for an upper one. False when it cannot be used. */
 static bool convert_bound(const ice_orc_node *node, const ice_orc_scalar *bound, int side, ice_value *out)
 {
@@ -89,9 +99,9 @@ static bool convert_bound(const ice_orc_node *node, const ice_orc_scalar *bound,
         return !__builtin_add_overflow(out->i, side * TIME_MARGIN_MS, &out->i) &&
                !__builtin_mul_overflow(out->i, units_per_day / MS_PER_DAY, &out->i);
     case ICE_ORC_STRING:
-    case ICE_ORC_VARCHAR: /* Java puts U+FFFD for bytes that are not UTF-8, which changes the order */
+    case ICE_ORC_VARCHAR:
         out->s = ice_slice_of(bound->bytes, bound->len);
-        return !memmem(bound->bytes, bound->len, "\xef\xbf\xbd", strlen("\xef\xbf\xbd"));
+        return is_true_text_bound(out->s);
     default:
         return true;
     }

@@ -110,6 +110,14 @@ uint64_t count_batch_rows(const orc::Reader &reader, uint64_t size)
     return static_cast<uint64_t>(std::clamp(rows, 1.0, BATCH_BYTES));
 }
 
+/* Of another version the library only warns, and then reads as if it knew it. */
+void check_version(const orc::FileVersion &version)
+{
+    if (version != orc::FileVersion::v_0_11() && version != orc::FileVersion::v_0_12() &&
+        version != orc::FileVersion::UNSTABLE_PRE_2_0())
+        throw Failure(ICE_ORC_UNSUPPORTED, "its format version " + version.toString() + " is not supported");
+}
+
 /* The library opens the zone's name as a path. */
 bool is_zone_name(const std::string &name)
 {
@@ -288,6 +296,7 @@ ice_orc_file::ice_orc_file(ice_orc_host *caller, uint64_t size) : host(caller), 
     orc::ReaderOptions options;
     options.setMemoryPool(pool).setErrorStream(discard);
     reader = orc::createReader(std::make_unique<ice::HostInput>(host, size), options);
+    ice::check_version(reader->getFormatVersion());
     ice::check(reader->getCompression() == orc::CompressionKind_NONE ||
                    reader->getCompressionSize() <= ice::MAX_CHUNK_BYTES,
                "its compressed chunks are too large");
