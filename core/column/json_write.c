@@ -1,7 +1,9 @@
 /* The half of column/json.h that makes JSON. */
 #include "column/json.h"
 
+#include "base/alloc.h"
 #include "base/limits.h"
+#include "base/map.h"
 #include "column/variant.h"
 #include "type/text.h"
 
@@ -167,15 +169,59 @@ static ice_rc put_key(ice_ctx *ctx, const ice_vector *keys, uint32_t row, ice_bu
     return ICE_OK;
 }
 
+/* Settles the usual map without allocating. */
+static bool are_few_and_distinct(const ice_vector *keys, const uint32_t *bounds)
+{
+    enum { FEW = 16 };
+    ice_value seen[FEW];
+    ice_storage storage = ice_storage_of(keys->type);
+    uint32_t count = bounds[1] - bounds[0];
+    if (count > FEW || storage == ICE_NESTED)
+        return count < 2;
+    for (uint32_t i = 0; i < count; i++) {
+        seen[i] = ice_vector_get(keys, bounds[0] + i);
+        for (uint32_t earlier = 0; earlier < i; earlier++)
+            if (!ice_value_order(storage, &seen[earlier], &seen[i]))
+                return false;
+    }
+    return true;
+}
+
+/* Flags each entry whose key comes again. In a file the last one counts, where SQLite's JSON would find the first. */
+static ice_rc find_replaced(ice_ctx *ctx, const ice_vector *keys, const uint32_t *bounds, uint8_t **out)
+{
+    ice_map later = { 0 };
+    ice_buf key = { 0 };
+    *out = ice_malloc(ctx, bounds[1] - bounds[0], sizeof **out);
+    ice_rc rc = *out ? ICE_OK : ICE_NOMEM;
+    for (uint32_t i = bounds[1] - bounds[0]; i-- && !rc;) {
+        size_t before = later.count;
+        ice_map_entry *entry;
+        ice_buf_clear(&key);
+        ice_vector_key(ctx, keys, bounds[0] + i, &key);
+        if (!(rc = ice_buf_check(ctx, &key)) && !(rc = ice_map_put(ctx, &later, ice_buf_slice(&key), &entry)))
+            rc = (i + 1) % ICE_BATCH_ROWS ? ICE_OK : ice_poll(ctx);
+        (*out)[i] = later.count == before;
+    }
+    ice_buf_free(&key);
+    ice_map_free(&later);
+    return rc;
+}
+
 static ice_rc put_map(ice_ctx *ctx, const ice_vector *map, const uint32_t *bounds, ice_buf *out)
 {
-    ice_rc rc = ICE_OK;
+    const ice_vector *keys = &map->children[0];
+    uint8_t *replaced = NULL;
+    ice_rc rc = are_few_and_distinct(keys, bounds) ? ICE_OK : find_replaced(ctx, keys, bounds, &replaced);
     ice_buf_byte(ctx, out, '{');
+    size_t first = out->len;
     for (uint32_t row = bounds[0]; row < bounds[1] && !rc; row++) {
         size_t start = out->len;
-        if (row > bounds[0])
+        if (replaced && replaced[row - bounds[0]])
+            continue;
+        if (start > first)
             ice_buf_byte(ctx, out, ',');
-        rc = put_key(ctx, &map->children[0], row, out);
+        rc = put_key(ctx, keys, row, out);
         ice_buf_byte(ctx, out, ':');
         if (!rc)
             rc = put_row(ctx, SQL_FORM, &map->children[1], row, out);
@@ -183,6 +229,7 @@ static ice_rc put_map(ice_ctx *ctx, const ice_vector *map, const uint32_t *bound
             rc = check_part(ctx, start, out);
     }
     ice_buf_byte(ctx, out, '}');
+    ice_free(replaced);
     return rc;
 }
 

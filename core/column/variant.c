@@ -47,6 +47,15 @@ ice_rc ice_variant_split(ice_ctx *ctx, ice_slice variant, ice_variant_metadata *
     return ice_cursor_check(ctx, &in, "variant metadata");
 }
 
+ice_rc ice_variant_read_metadata(ice_ctx *ctx, ice_slice stored, ice_variant_metadata *out)
+{
+    static const uint8_t no_keys[] = { VERSION, 0, 0 };
+    ice_slice padding;
+    if (ice_slice_equal(stored, ice_slice_of(no_keys, sizeof no_keys - 1)))
+        stored = ice_slice_of(no_keys, sizeof no_keys);
+    return ice_variant_split(ctx, stored, out, &padding);
+}
+
 static bool key_at(const ice_variant_metadata *metadata, uint32_t id, ice_slice *out)
 {
     if (id >= metadata->key_count)

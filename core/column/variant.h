@@ -19,8 +19,12 @@ typedef struct {
     ice_slice keys;
 } ice_variant_metadata;
 
-/* Reads the metadata that `variant` starts with. `*value` is whatever follows, and so empty for metadata alone. */
+/* Reads the metadata that `variant` starts with. `*value` is whatever follows. */
 ICE_CHECKED ice_rc ice_variant_split(ice_ctx *ctx, ice_slice variant, ice_variant_metadata *metadata, ice_slice *value);
+
+/* For metadata that a file keeps apart. Only `out->bytes` may be put before a value, as the stored bytes can be
+ * padded, or lack the one offset of an empty dictionary, as they do in the specification's own examples. */
+ICE_CHECKED ice_rc ice_variant_read_metadata(ice_ctx *ctx, ice_slice stored, ice_variant_metadata *out);
 
 /* False when the dictionary lacks the key. */
 bool ice_variant_find_key(const ice_variant_metadata *metadata, ice_slice key, uint32_t *id);

@@ -308,6 +308,32 @@ TEST(other_writers_conventions_are_read)
     // clang-format on
 }
 
+TEST(a_variant_s_metadata_may_be_padded_or_lack_its_offset)
+{
+    avro_test_container(test_path("data.avro"),
+                        RECORD(MEMBER(1, "{'type':'record','name':'v','fields':[{'name':'metadata','type':'bytes'},"
+                                         "{'name':'value','type':'bytes'}]}")),
+                        2, "2 #0100 2 #0c07  4 #01000000 2 #0c08");
+    expect_rows(sample_of(STRUCT(FIELD(1, "v", "'variant'")), 2), "{'v':7}\n{'v':8}\n");
+}
+
+TEST(the_last_value_of_a_repeated_key_counts)
+{
+    avro_test_container(
+        test_path("data.avro"), RECORD(MEMBER(1, "{'type':'map','values':'int'}")), 2,
+        "3 $a 1 $b 2 $a 3 0  "
+        "18 $a 1 $a 1 $a 1 $a 1 $a 1 $a 1 $a 1 $a 1 $c 4 $a 1 $a 1 $a 1 $a 1 $a 1 $a 1 $a 1 $a 5 $d 6 0");
+    expect_rows(sample_of(STRUCT(FIELD(1, "m", MAP(2, "'string'", 3, "'int'"))), 2),
+                "{'m':{'b':2,'a':3}}\n{'m':{'c':4,'a':5,'d':6}}\n");
+}
+
+TEST(a_decimal_with_its_scale_in_each_value_is_refused)
+{
+    sample s = sample_of(STRUCT(FIELD(1, "d", "'decimal(9,2)'")), 1);
+    avro_test_container(s.path, RECORD(MEMBER(1, "{'type':'bytes','logicalType':'big-decimal'}")), 1, "3 1 #07 2");
+    assert_fails(read_sample(&s), ICE_UNSUPPORTED, "big-decimal cannot be read");
+}
+
 TEST(a_file_without_ids_is_read_by_name)
 {
     sample s = sample_of(number_and_text, 1);
@@ -427,7 +453,9 @@ RUN_TESTS(CASE(every_type_survives_every_codec), CASE(bad_codec_properties_are_r
           CASE(windows_move_anywhere), CASE(skipped_blocks_are_not_expanded),
           CASE(skipping_inside_a_block_can_be_cancelled), CASE(the_row_count_has_to_match),
           CASE(columns_follow_their_ids_through_evolution), CASE(other_writers_conventions_are_read),
-          CASE(a_file_without_ids_is_read_by_name), CASE(a_name_in_another_case_does_unless_a_column_has_it_exactly),
+          CASE(a_variant_s_metadata_may_be_padded_or_lack_its_offset), CASE(the_last_value_of_a_repeated_key_counts),
+          CASE(a_decimal_with_its_scale_in_each_value_is_refused), CASE(a_file_without_ids_is_read_by_name),
+          CASE(a_name_in_another_case_does_unless_a_column_has_it_exactly),
           CASE(the_widest_struct_is_matched_in_any_order), CASE(bad_schemas_and_records_are_refused),
           CASE(a_short_schema_cannot_stand_for_a_vast_one), CASE(damage_is_an_error_or_harmless),
           CASE(every_failure_is_survived))

@@ -392,6 +392,20 @@ TEST(bounds_that_the_library_gets_wrong_are_unknown)
     end();
 }
 
+TEST(a_variant_s_metadata_may_be_padded)
+{
+    begin(SCHEMA(FIELD(1, "v", ICE_VARIANT)));
+    add("{\"v\":{\"key\":{\"padding\":7}}}");
+    set("write.orc.compression-codec", "none");
+    assert_ok(write_rows());
+    patch("\x03\x0akeypadding", "\x03\x06keypadding");
+    assert_ok(open_as(rows.type));
+    assert_ok(ice_reader_window(test_ctx, reader, 0, 0, &(uint32_t){ 1 }));
+    ice_vector vector = read_column(0, (ice_selection){ NULL, 1 });
+    assert_string_equal(json_of(&vector, 0), "{\"key\":{\"pad\":7}}");
+    end();
+}
+
 TEST(what_the_library_would_misread_is_refused)
 {
     const uint8_t encrypted[] = { 0x22, 2, 0x08, ICE_ORC_STRUCT, 0x52, 2, 0x20, 1 };
@@ -527,6 +541,7 @@ RUN_TESTS(CASE(every_type_round_trips_in_every_codec_and_any_time_zone),
           CASE(fields_are_found_by_id_and_promoted), CASE(neighbours_in_a_wide_table_share_a_cursor),
           CASE(large_values_come_in_small_windows), CASE(windows_seek_in_any_order_across_stripes),
           CASE(skipping_inside_a_stride_can_be_cancelled), CASE(statistics_filters_and_dictionaries_describe_the_rows),
-          CASE(bounds_that_the_library_gets_wrong_are_unknown), CASE(what_the_library_would_misread_is_refused),
-          CASE(hive_layouts_that_hide_the_names_are_not_read_as_nulls), CASE(a_damaged_file_is_an_error_that_names_it),
-          CASE(every_failure_of_memory_or_storage_is_reported), CASE(what_would_crash_the_library_is_screened_out))
+          CASE(bounds_that_the_library_gets_wrong_are_unknown), CASE(a_variant_s_metadata_may_be_padded),
+          CASE(what_the_library_would_misread_is_refused), CASE(hive_layouts_that_hide_the_names_are_not_read_as_nulls),
+          CASE(a_damaged_file_is_an_error_that_names_it), CASE(every_failure_of_memory_or_storage_is_reported),
+          CASE(what_would_crash_the_library_is_screened_out))

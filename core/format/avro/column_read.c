@@ -2,6 +2,7 @@
 #include "format/avro/column.h"
 
 #include "base/limit_checks.h"
+#include "column/variant.h"
 
 #define BELOW_NULL UINT32_MAX /* in place of an offset */
 
@@ -114,6 +115,11 @@ static ice_rc read_variants(rows r, ice_slice *values)
                 halves[i ^ swapped] = ice_avro_bytes(&in);
         if (!halves[0].len || !halves[1].len)
             return bad_value(r.batch, r.column);
+        ice_variant_metadata metadata;
+        ice_rc rc = ice_variant_read_metadata(r.batch->ctx, halves[0], &metadata);
+        if (rc)
+            return rc;
+        halves[0] = metadata.bytes;
         uint8_t *whole = new_array(r.batch, halves[0].len + halves[1].len, 1);
         if (!whole)
             return ICE_NOMEM;

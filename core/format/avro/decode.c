@@ -163,7 +163,7 @@ static bool converts(const ice_avro_node *node, const ice_type *type)
         return kind == ICE_AVRO_FLOAT || kind == ICE_AVRO_DOUBLE;
     case ICE_DECIMAL:
         return (kind == ICE_AVRO_FIXED || kind == ICE_AVRO_BYTES) &&
-               (!ice_avro_is_logical(node, "decimal") || node->scale == type->scale);
+               (ice_avro_is_logical(node, "decimal") ? node->scale == type->scale : !*node->logical);
     case ICE_UUID:
         return kind == ICE_AVRO_STRING || (kind == ICE_AVRO_FIXED && node->width == ICE_UUID_BYTES);
     case ICE_FIXED:

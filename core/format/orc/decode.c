@@ -2,6 +2,7 @@
 #include "format/orc/decode.h"
 
 #include "base/limit_checks.h"
+#include "column/variant.h"
 #include "format/orc/library.h"
 #include "format/source.h"
 #include "type/decimal.h"
@@ -135,6 +136,15 @@ static uint8_t *append(uint8_t *to, ice_slice bytes)
     return to + bytes.len;
 }
 
+static ice_rc trim_metadata(ice_ctx *ctx, ice_slice *stored)
+{
+    ice_variant_metadata metadata;
+    ice_rc rc = ice_variant_read_metadata(ctx, *stored, &metadata);
+    if (!rc)
+        *stored = metadata.bytes;
+    return rc;
+}
+
 /* A variant is its metadata and then its value; any other type has no second part. */
 static ice_rc decode_bytes(ice_ctx *ctx, const ice_orc_batch *batch, const picked *from, ice_slice *out)
 {
@@ -142,12 +152,14 @@ static ice_rc decode_bytes(ice_ctx *ctx, const ice_orc_batch *batch, const picke
     const ice_orc_column *first = node->value_id ? &batch->columns[node->metadata_id] : from->column;
     const ice_orc_column *second = node->value_id ? &batch->columns[node->value_id] : NULL;
     size_t total = 0;
-    for (uint32_t i = 0; i < from->rows.count; i++) {
+    ice_rc rc = ICE_OK;
+    for (uint32_t i = 0; i < from->rows.count && !rc; i++) {
         out[i] = bytes_at(first, ice_selected(from->rows, i));
+        if (second && !is_null(from, i))
+            rc = trim_metadata(ctx, &out[i]);
         total += out[i].len + (second ? bytes_at(second, ice_selected(from->rows, i)).len : 0);
     }
-    ice_rc rc = ice_check_limit(ctx, total, "bytes in a batch", 2 * ICE_MAX_BLOCK_BYTES);
-    if (rc)
+    if (rc || (rc = ice_check_limit(ctx, total, "bytes in a batch", 2 * ICE_MAX_BLOCK_BYTES)))
         return rc;
     uint8_t *next = ice_arena_alloc(ctx, batch->arena, total, 1);
     if (!next)

@@ -235,8 +235,7 @@ static ice_rc join_row(ice_ctx *ctx, joiner *j, const ice_vector *stored, uint32
     const ice_vector *metadata = find_part(stored, row, METADATA);
     if (!metadata)
         return ice_fail(ctx, ICE_CORRUPT, "a variant has no metadata");
-    ice_slice unused;
-    ice_rc rc = ice_variant_split(ctx, ice_vector_get(metadata, row).s, &j->metadata, &unused);
+    ice_rc rc = ice_variant_read_metadata(ctx, ice_vector_get(metadata, row).s, &j->metadata);
     if (rc)
         return rc;
     ice_buf_clear(&j->bytes);
