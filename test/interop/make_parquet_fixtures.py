@@ -210,7 +210,7 @@ def thrift(value):
 
 
 REQUIRED, OPTIONAL, REPEATED = range(3)
-INT32, INT64, FLOAT, DOUBLE, BYTE_ARRAY = 1, 2, 4, 5, 6
+INT32, INT64, FLOAT, DOUBLE, BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY = 1, 2, 4, 5, 6, 7
 MAP, MAP_KEY_VALUE, LIST, DECIMAL = 1, 2, 3, 5
 PLAIN, RLE, BIT_PACKED, DELTA, ALP = 0, 3, 4, 5, 10
 GZIP, LZO = 2, 3
@@ -243,7 +243,7 @@ def page(values, repetitions=(), definitions=(), packed_width=0, encoding=PLAIN)
     return raw_page(len(definitions or values), body, encoding, BIT_PACKED if packed_width else RLE)
 
 
-def write_by_hand(name, rows, fields, chunks, codec=0, statistics=None, writer=None):
+def write_by_hand(name, rows, fields, chunks, codec=0, statistics=None, writer=None, orders=True):
     schema = group("table", REQUIRED, fields)
     data, columns = b"PAR1", []
     for element, pages in zip((element for element in schema if 1 in element), chunks, strict=True):
@@ -253,7 +253,8 @@ def write_by_hand(name, rows, fields, chunks, codec=0, statistics=None, writer=N
         columns.append({2: Long(0), 3: meta})
         data += body
     file = {1: 1, 2: schema, 3: Long(rows), 4: [{1: columns, 2: Long(len(data)), 3: Long(rows)}]}
-    footer = thrift(file | ({6: writer, 7: [{1: {}}] * len(columns)} if writer else {}))[1]
+    file |= {6: writer} if writer else {}
+    footer = thrift(file | ({7: [{1: {}}] * len(columns)} if writer and orders else {}))[1]
     (FOLDER / f"{name}.parquet").write_bytes(data + footer + struct.pack("<I", len(footer)) + b"PAR1")
 
 
@@ -363,10 +364,22 @@ def alp():
 
 
 def mistakes():
-    """What old writers got wrong."""
+    """What some writers got wrong."""
     text, pages = [{1: BYTE_ARRAY, 3: OPTIONAL, 4: "x"}], [page([b"a", b"b"], (), [1, 1]), page([b"z"], (), [1, 0])]
     first_batch = {3: Long(0), 5: b"b", 6: b"a"}
     write_by_hand("categories", 4, [text], [pages], statistics=first_batch, writer="parquet-cpp-arrow version 10.0.1")
+
+    number, pages = leaf("x", OPTIONAL), [page([1, 2], (), [1, 0, 1])]
+    one, two = struct.pack("<i", 1), struct.pack("<i", 2)
+    write_by_hand("nulls_over", 3, [number], [pages], statistics={3: Long(3), 5: two, 6: one}, writer="Polars")
+    write_by_hand("nulls_under", 3, [number], [pages], statistics={3: Long(0)}, writer="parquet-mr", orders=False)
+    write_by_hand("low_maximum", 3, [number], [pages], statistics={5: one, 6: one}, writer="Arrow2 - Native Rust")
+
+    decimal, unsigned = {3: REQUIRED, 4: "x", 6: DECIMAL, 7: 0, 8: 2}, {5: b"\x09", 6: b"\x01"}
+    fixed, varying = [{1: FIXED_LEN_BYTE_ARRAY, 2: 1} | decimal], [{1: BYTE_ARRAY} | decimal]
+    write_by_hand("fixed_decimals", 3, [fixed], [[raw_page(3, b"\xff\x01\x09")]], statistics=unsigned, writer="Polars")
+    pages = [page([b"\xff", b"\x01", b"\x09"])]
+    write_by_hand("varying_decimals", 3, [varying], [pages], statistics=unsigned, writer="parquet-rs version 56.0.0")
 
     real, one = [{1: DOUBLE, 3: REQUIRED, 4: "x"}], struct.pack("<d", 1)
     pages = [raw_page(1, one), raw_page(2, struct.pack("<dd", float("nan"), 9))]

@@ -122,10 +122,15 @@ TEST(bounds_in_another_order_are_unknown)
     }
 }
 
-TEST(statistics_that_old_writers_got_wrong_deny_no_row)
+TEST(statistics_that_writers_got_wrong_deny_no_row)
 {
     ice_reader *readers[] = { open_fixture("categories", one_column("x", "string")),
-                              open_fixture("nan_page", one_column("x", "double")) };
+                              open_fixture("nan_page", one_column("x", "double")),
+                              open_fixture("nulls_over", one_column("x", "int")),
+                              open_fixture("nulls_under", one_column("x", "int")),
+                              open_fixture("low_maximum", one_column("x", "int")),
+                              open_fixture("fixed_decimals", one_column("x", "decimal(2, 0)")),
+                              open_fixture("varying_decimals", one_column("x", "decimal(2, 0)")) };
     for (size_t i = 0; i < ICE_COUNT(readers); i++) {
         parquet_check_pruning(readers[i]);
         ice_reader_close(readers[i]);
@@ -299,7 +304,7 @@ TEST(any_step_may_fail)
 }
 
 RUN_TESTS(CASE(every_layout_gives_its_rows_in_any_order), CASE(statistics_bound_groups_and_pages),
-          CASE(bounds_in_another_order_are_unknown), CASE(statistics_that_old_writers_got_wrong_deny_no_row),
+          CASE(bounds_in_another_order_are_unknown), CASE(statistics_that_writers_got_wrong_deny_no_row),
           CASE(bloom_filters_rule_values_out), CASE(only_a_complete_dictionary_is_offered),
           CASE(a_repeated_look_up_reads_nothing), CASE(values_take_the_type_of_the_table),
           CASE(byte_arrays_of_the_right_length_are_fixed), CASE(a_page_that_shrank_is_compressed_whatever_it_says),

@@ -5,7 +5,13 @@
 
 #include <math.h>
 
+#define ARROW "parquet-cpp-arrow version "
 #define OLD_ARROW "parquet-cpp version" /* as it named itself before version 4 */
+
+static bool is_by(const ice_pq_footer *footer, const char *writer)
+{
+    return ice_slice_starts_with(footer->writer, ice_slice_text(writer));
+}
 
 /* Whether the annotation orders its bytes as the table's type does. */
 static bool is_in_byte_order(const ice_pq_node *leaf)
@@ -29,9 +35,9 @@ static bool bounds_hold(const ice_pq_footer *footer, const ice_pq_conversion *co
         return false;
     case ICE_PQ_AS_BYTES:
         return order == ICE_PQ_ORDER_TYPE && is_in_byte_order(leaf);
-    case ICE_PQ_FROM_BYTES_DECIMAL: /* old Arrow compared them wrongly */
-        return order == ICE_PQ_ORDER_TYPE && !stats->inexact &&
-               !ice_slice_starts_with(footer->writer, ice_slice_text(OLD_ARROW));
+    case ICE_PQ_FROM_BYTES_DECIMAL: /* Rust's Arrow miscompares those of varying length, and these two any */
+        return order == ICE_PQ_ORDER_TYPE && !stats->inexact && leaf->width && !is_by(footer, OLD_ARROW) &&
+               !is_by(footer, "Polars");
     default:
         /* Writers of the deprecated fields left a page that starts with NaN out of its chunk's bounds. */
         if (order == ICE_PQ_ORDER_NONE)
@@ -41,18 +47,15 @@ static bool bounds_hold(const ice_pq_footer *footer, const ice_pq_conversion *co
 }
 
 /* Given strings that were already a dictionary, such as pandas' categories, Arrow counted no nulls before version 6
- * and looked only at the first batch before 11. Arrow2 counted the nulls of the dictionary. */
-static bool writer_is_known_to_err(ice_slice writer, const ice_pq_node *leaf)
+ * and looked only at the first batch before 11. Arrow2 got even the bounds of integers wrong. */
+static bool writer_is_known_to_err(const ice_pq_footer *footer, const ice_pq_node *leaf)
 {
     enum { FIRST_SOUND_ARROW = 11 };
-    ice_slice arrow = ice_slice_text("parquet-cpp-arrow version ");
-    if (leaf->physical != ICE_PQ_BYTE_ARRAY)
-        return false;
-    if (!ice_slice_starts_with(writer, arrow))
-        return ice_slice_starts_with(writer, ice_slice_text(OLD_ARROW)) ||
-               ice_slice_starts_with(writer, ice_slice_text("Arrow2"));
+    ice_slice writer = footer->writer;
+    if (leaf->physical != ICE_PQ_BYTE_ARRAY || !is_by(footer, ARROW))
+        return is_by(footer, "Arrow2") || (leaf->physical == ICE_PQ_BYTE_ARRAY && is_by(footer, OLD_ARROW));
     unsigned major = 0;
-    for (size_t at = arrow.len; at < writer.len && ice_is_digit(writer.ptr[at]) && major < FIRST_SOUND_ARROW; at++)
+    for (size_t at = strlen(ARROW); at < writer.len && ice_is_digit(writer.ptr[at]) && major < FIRST_SOUND_ARROW; at++)
         major = major * 10 + (unsigned)(writer.ptr[at] - '0');
     return major < FIRST_SOUND_ARROW;
 }
@@ -87,13 +90,22 @@ static void set_bounds(ice_ctx *ctx, const ice_pq_conversion *conversion, const 
     zone->max = max;
 }
 
+/* Polars has counted each null once for every page, so bounds outweigh a count that leaves no value. parquet-mr missed
+ * nulls before 1.10, when it began to declare orders. */
+static int64_t believed_nulls(const ice_pq_footer *footer, const ice_pq_stats *stats, int64_t rows)
+{
+    if (stats->nulls == rows && stats->max.len)
+        return ICE_ABSENT;
+    return !stats->nulls && !footer->orders && is_by(footer, "parquet-mr") ? ICE_ABSENT : stats->nulls;
+}
+
 static ice_zone zone_of(ice_ctx *ctx, const ice_pq_footer *footer, const ice_pq_conversion *conversion,
                         const ice_pq_stats *stats, int64_t rows)
 {
     ice_zone zone = ice_zone_unknown(conversion->type);
-    if (writer_is_known_to_err(footer->writer, conversion->leaf))
+    if (writer_is_known_to_err(footer, conversion->leaf))
         return zone;
-    int64_t nulls = conversion->leaf->definition_level ? stats->nulls : 0;
+    int64_t nulls = conversion->leaf->definition_level ? believed_nulls(footer, stats, rows) : 0;
     int64_t nans = zone.may_have_nan ? stats->nans : 0;
     zone.may_have_null = nulls != 0;
     zone.may_have_nan = nans != 0 && nulls != rows;
