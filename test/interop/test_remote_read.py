@@ -13,10 +13,9 @@ import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
 from harness.extension import Database
+from harness.lockstep import await_quiet
 
 FIXTURES = Path(__file__).parent.parent / "fixtures/tables"
-LATENCY = 0.03
-LOOK_UP_LATENCY = 0.25  # so long that a busy machine cannot make concurrent requests look sequential
 LARGE_ROWS = 1_000_000
 LARGE_ROW_GROUPS = 40
 
@@ -76,12 +75,12 @@ def assert_quick_look_up(db, table, proxies, file_bytes):
     """`proxies` are for different servers, which a look-up never asks at the same time."""
     assert [row[0] for row in db.run(f"SELECT * FROM {table.name} WHERE id = 654321").rows] == [654321]
     requests = [request for proxy in proxies for request in proxy.requests]
-    assert sum(proxy.round_trips for proxy in proxies) <= 8, [(r.depth, r.method, r.path) for r in requests]
+    assert sum(proxy.round_trips for proxy in proxies) <= 8, [(r.round, r.method, r.path) for r in requests]
     assert sum(request.reply_bytes for request in requests) < file_bytes / 20
 
 
 def test_a_cold_look_up_is_a_few_round_trips_and_a_sliver_of_the_file(db, proxy, uploaded):
-    proxy.latency = LOOK_UP_LATENCY
+    proxy.count_round_trips()
     assert_quick_look_up(db, db.open(uploaded["large"]), [proxy], uploaded["large_bytes"])
 
 
@@ -104,7 +103,7 @@ def test_a_cold_look_up_in_our_own_files(db, s3, proxy, proxy_to, request, name,
         s3.files.delete_file(f"{s3.bucket}/{name}/metadata/version-hint.text")
     for each in proxies:
         each.clear()
-        each.latency = LOOK_UP_LATENCY
+        each.count_round_trips()
     assert_quick_look_up(db, db.open(source, **options), proxies, file["file_size_in_bytes"])
 
 
@@ -122,14 +121,15 @@ def test_a_folder_without_a_hint_is_followed(db, s3, name):
 
 
 def test_small_files_are_fetched_once_each_and_concurrently(db, proxy, uploaded):
-    proxy.latency = LATENCY
+    proxy.count_round_trips()
     assert len(db.open(uploaded["small"]).rows().rows) == 200
     assert len(proxy.matching(r"\.parquet")) == 200
     assert proxy.round_trips < len(proxy.requests) / 5
 
 
 def test_a_full_scan_fetches_each_byte_about_once_and_row_groups_concurrently(db, proxy, uploaded):
-    proxy.latency = LATENCY
+    db.configure({"threads": 2})
+    proxy.count_round_trips()
     table = db.open(uploaded["large"])
     assert db.run(f"SELECT count(a + b + c + d + id) FROM {table.name}").rows == [(LARGE_ROWS,)]
     assert sum(request.reply_bytes for request in proxy.requests) < uploaded["large_bytes"] * 1.1
@@ -138,6 +138,7 @@ def test_a_full_scan_fetches_each_byte_about_once_and_row_groups_concurrently(db
 
 
 def test_faults_change_no_answer(db, proxy, uploaded):
+    db.configure({"http.retries": 6})  # one request may meet them all
     for number, fault in enumerate(["cut", "drop", 429, 500, 503, "cut"]):
         proxy.inject(fault, "GET", skip=number)
     assert sorted_rows(db.open(uploaded["trips"])) == sorted_rows(db.open(FIXTURES / "trips"))
@@ -154,6 +155,7 @@ def test_an_interrupt_ends_a_stalled_query(db, proxy, uploaded, stalled):
 def test_the_disk_cache_spares_a_new_connection_every_data_request(s3, proxy, uploaded, tmp_path):
     answers = []
     for _ in range(2):
+        await_quiet()
         proxy.clear()
         db = Database()
         db.configure(s3.properties | {"s3.endpoint": proxy.url, "disk-cache.path": tmp_path})
@@ -171,6 +173,7 @@ def test_changed_settings_apply_to_an_open_table(db, s3, proxy, uploaded):
         table.rows()
     db.configure({"s3.secret-access-key": s3.secret})
     assert table.rows().rows
+    await_quiet()  # requests that the refusal cut off may not have been recorded yet
     proxy.clear()
     db.call("iceberg_config", "network", 0)
     with pytest.raises(sqlite3.Error, match="network"):

@@ -4,13 +4,14 @@ It keeps the Host header, so signatures hold. Use its `url` as the endpoint, or 
 the other ports of a loopback server too, such as an HDFS data node's.
 """
 
+import contextlib
 import http.client
 import re
 import threading
-import time
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from .lockstep import Lockstep
 from .loopback import LoopbackServer
 
 _HOP_HEADERS = {"connection", "proxy-connection", "keep-alive", "transfer-encoding"}
@@ -22,8 +23,8 @@ class Request:
     path: str
     headers: dict
     connection: int
-    depth: int  # 1, plus that of the deepest request that was answered before this one came
     body: bytes = field(repr=False)
+    round: int = 0
     status: int = 0
     reply_bytes: int = 0
 
@@ -43,13 +44,16 @@ class FaultProxy(LoopbackServer):
         self.upstream = upstream
         self._upstream_port = urlsplit(upstream).port
         self._lock = threading.Lock()
-        self.latency = 0  # seconds added to each request
         self.clear()
         super().__init__()
 
     def clear(self):
-        """Forgets the requests and the faults."""
-        self.requests, self._faults, self._answered_depth = [], [], 0
+        """Forgets the requests and the faults, and stops counting round trips."""
+        self.requests, self._faults, self._lockstep = [], [], None
+
+    def count_round_trips(self, *processes, latency=0.03):
+        """`processes` are the ids of the clients other than this process."""
+        self._lockstep = Lockstep(latency, processes)
 
     def inject(self, action, pattern="", times=1, skip=0, **reply):
         """Spoils `times` requests whose `METHOD path?query` matches `pattern`, after letting `skip` of them pass.
@@ -64,8 +68,8 @@ class FaultProxy(LoopbackServer):
 
     @property
     def round_trips(self):
-        """The longest chain of requests that waited for one another. Needs some `latency` to be exact."""
-        return max((request.depth for request in self.requests), default=0)
+        """The longest chain of requests that waited for one another, since `count_round_trips`."""
+        return self._lockstep.rounds
 
     def matching(self, pattern):
         return [request for request in self.requests if re.search(pattern, f"{request.method} {request.path}")]
@@ -77,23 +81,20 @@ class FaultProxy(LoopbackServer):
     def answer(self, client):
         origin, path = re.fullmatch(r"(http://[^/]+)?(.*)", client.path).groups()
         headers = {name.lower(): value for name, value in client.headers.items() if name.lower() not in _HOP_HEADERS}
+        request = Request(client.command, path, headers, client.client_address[1], client.body)
         with self._lock:
-            depth = self._answered_depth + 1
-            request = Request(client.command, path, headers, client.client_address[1], depth, client.body)
             self.requests.append(request)
             fault = self._fault_for(request)
         action = fault and fault.action
-        time.sleep(self.latency)
-        if action == "stall":
-            self.stopping.wait()
-        elif callable(action):
-            action(request)
-        if isinstance(action, int):
-            reply = action, fault.body, fault.headers
-        elif action not in ("drop", "stall"):
-            reply = self._forward(urlsplit(origin).port if origin else self._upstream_port, request)
-        with self._lock:
-            self._answered_depth = max(self._answered_depth, request.depth)
+        with self._lockstep.request() if self._lockstep else contextlib.nullcontext(0) as request.round:
+            if action == "stall":
+                self.stopping.wait()
+            elif callable(action):
+                action(request)
+            if isinstance(action, int):
+                reply = action, fault.body, fault.headers
+            elif action not in ("drop", "stall"):
+                reply = self._forward(urlsplit(origin).port if origin else self._upstream_port, request)
         if action in ("drop", "stall", "lose"):
             client.close_connection = True
             return

@@ -25,6 +25,10 @@ class StorageTool:
             program, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
         )
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def close(self):
         self._process.communicate()
         assert self._process.returncode == 0
