@@ -31,15 +31,16 @@ ice_rc ice_rest_ensure_namespace(ice_ctx *ctx, ice_rest *rest, const ice_name *s
 {
     ice_rc rc = send_and_free(ctx, rest, &(ice_rest_call){ .method = "GET", .space = space });
     /* The right to make a table need not include the right to look at its namespace. */
-    if (rc != ICE_NOT_FOUND)
+    if (rc != ICE_NOT_FOUND && rc != ICE_UNSUPPORTED)
         return rc == ICE_DENIED ? ICE_OK : rc;
+    bool may_exist = rc == ICE_UNSUPPORTED;
     ice_name parent = ice_name_parent(space);
     rc = parent.count ? ice_rest_ensure_namespace(ctx, rest, &parent) : ICE_OK;
     if (rc)
         return rc;
     json_t *body = json_pack("{so s{}}", "namespace", name_to_json(space), "properties");
     rc = send_and_free(ctx, rest, &(ice_rest_call){ .method = "POST", .body = body, .is_repeatable = true });
-    return rc == ICE_CONFLICT ? ICE_OK : rc;
+    return rc == ICE_CONFLICT || (may_exist && (rc == ICE_UNSUPPORTED || rc == ICE_DENIED)) ? ICE_OK : rc;
 }
 
 /* Listing. */
@@ -142,7 +143,7 @@ static ice_rc list(ice_ctx *ctx, ice_catalog *catalog, const ice_name *within, i
         return rc;
     rc = list_names(ctx, rest, within, false, &names);
     /* Catalogs with one level of namespaces refuse to be asked for a second. */
-    if (rc == ICE_INVALID && within->count)
+    if ((rc == ICE_INVALID || rc == ICE_UNSUPPORTED || rc == ICE_NOT_FOUND) && within->count)
         rc = ICE_OK;
     for (size_t i = 0; !rc && i < names.count; i++) {
         ice_name child = *within;
@@ -187,6 +188,8 @@ static void reset(ice_catalog *catalog)
     ice_rest *rest = (ice_rest *)catalog;
     ice_props_free(&rest->defaults);
     ice_props_free(&rest->overrides);
+    json_decref(rest->endpoints);
+    rest->endpoints = NULL;
     ice_free(rest->token);
     rest->token = NULL;
     rest->base = NULL;

@@ -7,7 +7,10 @@
 #include "io/aws.h"
 #include "io/properties.h"
 
+#include <stdio.h>
+
 enum {
+    ENDPOINT_BYTES = 96,
     HTTP_NOT_MODIFIED = 304,
     HTTP_TOKEN_EXPIRED = 419,
     MAX_TOKEN_REPLY_BYTES = 1 << 20,
@@ -234,21 +237,36 @@ static ice_rc add_headers(ice_ctx *ctx, ice_rest *rest, const ice_rest_call *cal
     return rc ? rc : authorize(ctx, rest, call, out);
 }
 
+/* May be NULL. What stands in front of a server may give a line of text in place of JSON. */
+static const char *reason_for(const ice_rest_call *call)
+{
+    const ice_http_reply *reply = &call->reply;
+    if (reply->status < ICE_HTTP_BAD_REQUEST)
+        return "a catalog's redirects are not followed";
+    if (call->json) {
+        const json_t *error = json_object_get(call->json, "error");
+        return ice_json_text(json_object_get(error ? error : call->json, "message"));
+    }
+    ice_slice type = ice_slice_text(ice_props_get(&reply->headers, "content-type", ""));
+    ice_slice text = ice_slice_trim(ice_buf_slice(&reply->body));
+    bool is_plain = text.len && ice_slice_starts_with(type, ice_slice_text("text/plain"));
+    for (size_t i = 0; i < text.len; i++)
+        is_plain &= text.ptr[i] >= ' ' && text.ptr[i] <= '~';
+    return is_plain ? (const char *)text.ptr : NULL;
+}
+
 static ice_rc judge(ice_ctx *ctx, const ice_rest *rest, const ice_rest_call *call, const outgoing *out)
 {
     int status = call->reply.status;
-    ice_rc rc = status == ICE_HTTP_CONFLICT      ? ICE_CONFLICT
-                : status == ICE_HTTP_BAD_REQUEST ? ICE_INVALID
-                : status == HTTP_TOKEN_EXPIRED   ? ICE_DENIED
-                                                 : ice_http_status_code(status);
+    ice_rc rc = status == ICE_HTTP_CONFLICT         ? ICE_CONFLICT
+                : status == ICE_HTTP_BAD_REQUEST    ? ICE_INVALID
+                : status == ICE_HTTP_NOT_ACCEPTABLE ? ICE_UNSUPPORTED
+                : status == HTTP_TOKEN_EXPIRED      ? ICE_DENIED
+                                                    : ice_http_status_code(status);
     if (!rc || (status == HTTP_NOT_MODIFIED && call->etag))
         return ICE_OK;
-    const json_t *error = json_object_get(call->json, "error");
-    const char *words = ice_json_text(json_object_get(error ? error : call->json, "message"));
-    if (status >= ICE_HTTP_REDIRECTION && status < ICE_HTTP_BAD_REQUEST)
-        words = "a catalog's redirects are not followed";
     return ice_fail(ctx, rc, "the catalog %s answered HTTP %d: %.600s", rest->catalog.uri, status,
-                    safe_words(rest, call, out, words));
+                    safe_words(rest, call, out, reason_for(call)));
 }
 
 static ice_rc attempt(ice_ctx *ctx, ice_rest *rest, const ice_buf *url, ice_rest_call *call)
@@ -314,6 +332,8 @@ static ice_rc adopt_configuration(ice_ctx *ctx, ice_rest *rest, const json_t *js
         rc = ice_json_to_props(ctx, json_object_get(json, "overrides"), &rest->overrides);
     if (rc)
         return rc;
+    json_decref(rest->endpoints);
+    rest->endpoints = json_incref(json_object_get(json, "endpoints"));
     const char *uri = ice_props_get(&rest->overrides, "uri", "");
     if (!ice_url_same_origin(uri, rest->catalog.uri) || strpbrk(uri, "?# "))
         uri = rest->catalog.uri;
@@ -366,6 +386,21 @@ ice_rc ice_rest_spell(ice_ctx *ctx, const ice_rest *rest, const ice_name *space,
     return rc;
 }
 
+/* A server that announces no endpoints has all that we use. */
+static ice_rc check_offered(ice_ctx *ctx, const ice_rest *rest, const ice_rest_call *call)
+{
+    char endpoint[ENDPOINT_BYTES];
+    snprintf(endpoint, sizeof endpoint, "%s /v1/{prefix}/namespaces%s%s%s", call->method,
+             call->space ? "/{namespace}" : "", call->resource ? call->resource : "", call->table ? "/{table}" : "");
+    bool offered = !json_array_size(rest->endpoints);
+    for (size_t i = 0; !offered && i < json_array_size(rest->endpoints); i++) {
+        const char *text = ice_json_text(json_array_get(rest->endpoints, i));
+        offered = text && ice_equal_nocase(text, endpoint);
+    }
+    return offered ? ICE_OK
+                   : ice_fail(ctx, ICE_UNSUPPORTED, "the catalog %s does not offer %s", rest->catalog.uri, endpoint);
+}
+
 ice_rc ice_rest_send(ice_ctx *ctx, ice_rest *rest, ice_rest_call *call)
 {
     if (!call->body && strcmp(call->method, "POST") == 0)
@@ -373,6 +408,8 @@ ice_rc ice_rest_send(ice_ctx *ctx, ice_rest *rest, ice_rest_call *call)
     if (call->space && !call->space->count)
         return ice_fail(ctx, ICE_INVALID, "in a REST catalog a table's name is 'namespace.table'");
     ice_rc rc = ice_rest_configure(ctx, rest);
+    if (!rc)
+        rc = check_offered(ctx, rest, call);
     if (rc)
         return rc;
     ice_buf url = { 0 };

@@ -13,7 +13,8 @@ typedef struct {
     const char *base;      /* `URI/v1/PREFIX`; NULL until the configuration has been fetched */
     const char *separator; /* between the levels of a namespace in a URL, escaped */
     ice_props defaults, overrides;
-    char *token; /* from OAuth2; may be NULL */
+    json_t *endpoints; /* those that the server announced; may be NULL */
+    char *token;       /* from OAuth2; may be NULL */
     int64_t token_renewal_ms;
 } ice_rest;
 
@@ -40,7 +41,8 @@ ICE_CHECKED ice_rc ice_rest_configure(ice_ctx *ctx, ice_rest *rest);
 const char *ice_rest_agreed(const ice_rest *rest, const char *key, const char *fallback);
 
 /* ICE_OK for 2xx, ICE_CONFLICT for 409, ICE_INVALID for 400, else as ice_http_status_code, with the server's words.
- * ICE_COMMIT_UNKNOWN when a request that is not repeatable may have taken effect. */
+ * ICE_UNSUPPORTED for 406, and for an endpoint that is not among those announced. ICE_COMMIT_UNKNOWN when a request
+ * that is not repeatable may have taken effect. */
 ICE_CHECKED ice_rc ice_rest_send(ice_ctx *ctx, ice_rest *rest, ice_rest_call *call);
 void ice_rest_call_free(ice_rest_call *call);
 

@@ -12,8 +12,7 @@ enum {
     /* Servers vend new credentials with every load. Taking each would make every state a new one. */
     VENDED_REUSE_MS = 60000,
     LOOKS_FOR_LOST_COMMIT = 3,
-    FIRST_LOOK_WAIT_MS = 100,
-    HTTP_NOT_ACCEPTABLE = 406
+    FIRST_LOOK_WAIT_MS = 100
 };
 
 typedef struct {
@@ -344,7 +343,7 @@ static ice_rc create_from(ice_ctx *ctx, rest_table *self, const ice_meta *draft)
     ice_meta *staged = NULL;
     ice_rc rc = send_creation(ctx, self, draft, true, &call);
     int status = call.reply.status;
-    if (status == ICE_HTTP_BAD_REQUEST || status == HTTP_NOT_ACCEPTABLE || status == ICE_HTTP_NOT_IMPLEMENTED) {
+    if (status == ICE_HTTP_BAD_REQUEST || status == ICE_HTTP_NOT_ACCEPTABLE || status == ICE_HTTP_NOT_IMPLEMENTED) {
         /* Not every catalog can stage. */
         rc = send_creation(ctx, self, draft, false, &call);
         if (!rc)

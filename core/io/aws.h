@@ -23,12 +23,16 @@ struct ice_aws_signer {
 ICE_CHECKED ice_rc ice_aws_signer_find(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char *prefix,
                                        const char *location, ice_aws_signer *out);
 
-/* ice_io_s3_endpoint, else the profile's `endpoint_url` for S3 or for every service, else NULL for AWS itself. */
+/* What the host names of a region's services end in. */
+const char *ice_aws_domain(const char *region);
+
+/* ice_io_s3_endpoint, else the profile's `endpoint_url` for S3 or for every service, else NULL for AWS itself. AWS's
+ * switch for ignoring configured endpoints leaves only the property. */
 ICE_CHECKED ice_rc ice_aws_s3_endpoint(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char **out);
 
 /* Adds `authorization`, `host` and the `x-amz-` headers to `headers`, whose names must be in lower case, and signs
- * them all. An `authorization` that was there moves to `original-authorization`, as Iceberg's REST servers expect.
- * ice_http_send calls this. */
+ * all that a proxy leaves alone. An `authorization` that was there moves to `original-authorization`, as Iceberg's REST
+ * servers expect. ice_http_send calls this. */
 ICE_CHECKED ice_rc ice_aws_sign(ice_ctx *ctx, const ice_http_request *request, int64_t now_ms, ice_props *headers);
 
 #endif

@@ -9,11 +9,17 @@
 enum { MOST_PROFILE_BYTES = 4 << 20 };
 
 typedef struct {
-    const char *kind; /* "profile " or "services " in the config file; "" in the credentials file */
+    const char *kind; /* "profile" or "services" in the config file; "" in the credentials file */
     const char *name;
 } section;
 
-/* The config file may call the default profile just `[default]`. */
+static ice_slice unquoted(ice_slice text)
+{
+    bool quoted = text.len > 1 && (text.ptr[0] == '"' || text.ptr[0] == '\'') && text.ptr[text.len - 1] == text.ptr[0];
+    return quoted ? ice_slice_of(text.ptr + 1, text.len - 2) : text;
+}
+
+/* In the config file a name follows its kind and may be in quotes, but the default profile may be just `[default]`. */
 static bool opens_section(ice_slice line, section wanted)
 {
     ice_slice kind = ice_slice_text(wanted.kind);
@@ -21,9 +27,9 @@ static bool opens_section(ice_slice line, section wanted)
     if (!end)
         return false;
     ice_slice title = ice_slice_trim(ice_slice_of(line.ptr + 1, (size_t)(end - line.ptr) - 1));
-    if (ice_slice_starts_with(title, kind))
-        title = ice_slice_trim(ice_slice_of(title.ptr + kind.len, title.len - kind.len));
-    else if (strcmp(wanted.name, "default") != 0)
+    if (kind.len && title.len > kind.len && ice_slice_starts_with(title, kind) && ice_is_space(title.ptr[kind.len]))
+        title = unquoted(ice_slice_trim(ice_slice_of(title.ptr + kind.len, title.len - kind.len)));
+    else if (kind.len && (strcmp(wanted.kind, "profile") != 0 || strcmp(wanted.name, "default") != 0))
         return false;
     return ice_slice_equal(title, ice_slice_text(wanted.name));
 }
@@ -37,15 +43,17 @@ typedef struct {
 static ice_rc read_setting(ice_ctx *ctx, ice_arena *arena, ice_slice line, size_t indent, heading *above,
                            ice_props *out)
 {
-    const uint8_t *equals = memchr(line.ptr, '=', line.len);
-    if (!equals || line.ptr[0] == '#' || line.ptr[0] == ';')
+    size_t split = 0;
+    while (split < line.len && line.ptr[split] != '=' && line.ptr[split] != ':')
+        split++;
+    if (split == line.len || line.ptr[0] == '#' || line.ptr[0] == ';')
         return ICE_OK;
-    size_t split = (size_t)(equals - line.ptr);
     bool nested = above->key && indent > above->indent;
     ice_slice name = ice_slice_trim(ice_slice_of(line.ptr, split));
     char *key =
         ice_arena_format(ctx, arena, "%s%s%.*s", nested ? above->key : "", nested ? "." : "", ICE_SLICE_ARGS(name));
-    char *value = ice_arena_slice_dup(ctx, arena, ice_slice_trim(ice_slice_of(equals + 1, line.len - split - 1)));
+    char *value =
+        ice_arena_slice_dup(ctx, arena, ice_slice_trim(ice_slice_of(line.ptr + split + 1, line.len - split - 1)));
     if (!key || !value)
         return ICE_NOMEM;
     for (char *c = key; *c; c++)
@@ -55,14 +63,20 @@ static ice_rc read_setting(ice_ctx *ctx, ice_arena *arena, ice_slice line, size_
     return ice_props_set(ctx, out, key, *value ? value : NULL);
 }
 
+static const char *first_of(const char *a, const char *b)
+{
+    return a ? a : b;
+}
+
 static ice_rc read_section(ice_ctx *ctx, ice_arena *arena, section wanted, ice_props *out)
 {
-    bool is_config = *wanted.kind;
-    const char *path = ice_io_variable(is_config ? "AWS_CONFIG_FILE" : "AWS_SHARED_CREDENTIALS_FILE");
+    const char *path = *wanted.kind ? first_of(ice_io_variable("AWS_CONFIG_FILE"), "~/.aws/config")
+                                    : first_of(ice_io_variable("AWS_SHARED_CREDENTIALS_FILE"), "~/.aws/credentials");
     const char *home = ice_io_variable("HOME");
-    if (!path && !home)
+    bool in_home = path[0] == '~' && path[1] == '/';
+    if (in_home && !home)
         return ICE_OK;
-    if (!path && !(path = ice_arena_format(ctx, arena, "%s/.aws/%s", home, is_config ? "config" : "credentials")))
+    if (in_home && !(path = ice_arena_format(ctx, arena, "%s%s", home, path + 1)))
         return ICE_NOMEM;
     ice_buf text = { 0 };
     ice_rc rc = ice_local_backend.get(ctx, NULL, path, MOST_PROFILE_BYTES, &text);
@@ -83,33 +97,67 @@ static ice_rc read_section(ice_ctx *ctx, ice_arena *arena, section wanted, ice_p
     return rc;
 }
 
-static const char *first_of(const char *a, const char *b)
+static const char *profile_variable(void)
 {
-    return a ? a : b;
+    return first_of(ice_io_variable("AWS_PROFILE"), ice_io_variable("AWS_DEFAULT_PROFILE"));
 }
 
+/* The credentials file takes precedence, and its keys never meet the other file's session token. */
 static ice_rc read_profile(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char *service, ice_props *out)
 {
-    const char *name = first_of(ice_io_aws_property(props, service, "profile-name"),
-                                first_of(ice_io_variable("AWS_PROFILE"), "default"));
-    ice_rc rc = read_section(ctx, arena, (section){ "profile ", name }, out);
-    return rc ? rc : read_section(ctx, arena, (section){ "", name }, out);
+    static const char *const secrets[] = { "aws_secret_access_key", "aws_session_token", "aws_security_token" };
+    const char *name =
+        first_of(ice_io_aws_property(props, service, "profile-name"), first_of(profile_variable(), "default"));
+    ice_props credentials = { 0 };
+    ice_rc rc = read_section(ctx, arena, (section){ "profile", name }, out);
+    if (!rc)
+        rc = read_section(ctx, arena, (section){ "", name }, &credentials);
+    for (size_t i = 0; i < ICE_COUNT(secrets) && !rc && ice_props_get(&credentials, "aws_access_key_id", NULL); i++)
+        rc = ice_props_set(ctx, out, secrets[i], NULL);
+    if (!rc)
+        rc = ice_props_merge(ctx, out, &credentials);
+    ice_props_free(&credentials);
+    return rc;
+}
+
+const char *ice_aws_domain(const char *region)
+{
+    static const char *const partitions[][2] = {
+        { "cn-", "amazonaws.com.cn" },   { "eusc-", "amazonaws.eu" },      { "us-iso-", "c2s.ic.gov" },
+        { "us-isob-", "sc2s.sgov.gov" }, { "us-isof-", "csp.hci.ic.gov" }, { "eu-isoe-", "cloud.adc-e.uk" },
+    };
+    for (size_t i = 0; i < ICE_COUNT(partitions); i++)
+        if (ice_slice_starts_with(ice_slice_text(region), ice_slice_text(partitions[i][0])))
+            return partitions[i][1];
+    return "amazonaws.com";
+}
+
+/* Going on without a section that is missing would send the profile's keys to AWS. */
+static ice_rc endpoint_in_profile(ice_ctx *ctx, ice_arena *arena, const ice_props *profile, const char **out)
+{
+    ice_props services = { 0 };
+    const char *name = ice_props_get(profile, "services", NULL);
+    ice_rc rc = name ? read_section(ctx, arena, (section){ "services", name }, &services) : ICE_OK;
+    if (!rc && name && !services.count)
+        rc = ice_fail(ctx, ICE_INVALID, "the AWS config file has no section [services %s]", name);
+    const char *url = ice_props_get(&services, "s3.endpoint_url", ice_props_get(profile, "endpoint_url", NULL));
+    if (!rc && url && !(*out = ice_arena_strdup(ctx, arena, url)))
+        rc = ICE_NOMEM;
+    ice_props_free(&services);
+    return rc;
 }
 
 ice_rc ice_aws_s3_endpoint(ice_ctx *ctx, ice_arena *arena, const ice_props *props, const char **out)
 {
-    *out = ice_io_s3_endpoint(props);
+    *out = ice_props_get(props, "s3.endpoint", NULL);
     if (*out)
         return ICE_OK;
-    ice_props profile = { 0 }, services = { 0 };
+    ice_props profile = { 0 };
     ice_rc rc = read_profile(ctx, arena, props, "s3", &profile);
-    const char *name = ice_props_get(&profile, "services", NULL);
-    if (!rc && name)
-        rc = read_section(ctx, arena, (section){ "services ", name }, &services);
-    const char *url = ice_props_get(&services, "s3.endpoint_url", ice_props_get(&profile, "endpoint_url", NULL));
-    if (!rc && url && !(*out = ice_arena_strdup(ctx, arena, url)))
-        rc = ICE_NOMEM;
-    ice_props_free(&services);
+    const char *ignore = first_of(ice_io_variable("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"),
+                                  ice_props_get(&profile, "ignore_configured_endpoint_urls", ""));
+    if (!rc && !ice_equal_nocase(ignore, "true") && !(*out = ice_io_s3_endpoint(props)))
+        rc = endpoint_in_profile(ctx, arena, &profile, out);
     ice_props_free(&profile);
     return rc;
 }
@@ -132,14 +180,16 @@ static ice_rc ask_host(ice_ctx *ctx, const char *service, const char *location, 
 static ice_rc choose_credentials(ice_ctx *ctx, const ice_props *props, const ice_props *profile, ice_aws_signer *out)
 {
     const char *named = ice_io_aws_property(props, out->service, "profile-name");
+    /* Beside a role, keys serve only to assume it. */
+    const ice_props *keys = ice_props_get(profile, "role_arn", NULL) ? NULL : profile;
     const char *const sources[][3] = {
         { ice_io_aws_property(props, out->service, "access-key-id"),
           ice_io_aws_property(props, out->service, "secret-access-key"),
           ice_io_aws_property(props, out->service, "session-token") },
         { named ? NULL : ice_io_variable("AWS_ACCESS_KEY_ID"), named ? NULL : ice_io_variable("AWS_SECRET_ACCESS_KEY"),
-          ice_io_variable("AWS_SESSION_TOKEN") },
-        { ice_props_get(profile, "aws_access_key_id", NULL), ice_props_get(profile, "aws_secret_access_key", NULL),
-          ice_props_get(profile, "aws_session_token", NULL) },
+          first_of(ice_io_variable("AWS_SESSION_TOKEN"), ice_io_variable("AWS_SECURITY_TOKEN")) },
+        { ice_props_get(keys, "aws_access_key_id", NULL), ice_props_get(keys, "aws_secret_access_key", NULL),
+          ice_props_get(keys, "aws_session_token", ice_props_get(keys, "aws_security_token", NULL)) },
     };
     for (size_t i = 0; i < ICE_COUNT(sources); i++) {
         if (!sources[i][0] != !sources[i][1])
@@ -151,7 +201,7 @@ static ice_rc choose_credentials(ice_ctx *ctx, const ice_props *props, const ice
             return ICE_OK;
         }
     }
-    named = first_of(named, ice_io_variable("AWS_PROFILE"));
+    named = first_of(named, profile_variable());
     if (named)
         return ice_fail(ctx, ICE_INVALID,
                         "AWS profile %s has no access key; for SSO and roles, export temporary credentials", named);

@@ -103,9 +103,18 @@ static ice_rc add_query(ice_ctx *ctx, ice_buf *out, const char *query)
     return rc;
 }
 
+/* Proxies and load balancers change the others. */
+static bool is_signed(const ice_prop *header)
+{
+    return !ice_is_among(header->key, "connection, expect, keep-alive, proxy-authorization, te, trailer, "
+                                      "transfer-encoding, upgrade, user-agent, x-amzn-trace-id");
+}
+
 static void add_header_lines(ice_ctx *ctx, ice_buf *out, const ice_props *headers)
 {
     for (size_t i = 0; i < headers->count; i++) {
+        if (!is_signed(&headers->items[i]))
+            continue;
         ice_slice value = ice_slice_trim(ice_slice_text(headers->items[i].value));
         ice_buf_format(ctx, out, "%s:", headers->items[i].key);
         for (size_t at = 0; at < value.len; at++)
@@ -117,8 +126,9 @@ static void add_header_lines(ice_ctx *ctx, ice_buf *out, const ice_props *header
 
 static void add_header_names(ice_ctx *ctx, ice_buf *out, const ice_props *headers)
 {
-    for (size_t i = 0; i < headers->count; i++)
-        ice_buf_format(ctx, out, "%s%s", i ? ";" : "", headers->items[i].key);
+    for (size_t i = 0, named = 0; i < headers->count; i++)
+        if (is_signed(&headers->items[i]))
+            ice_buf_format(ctx, out, "%s%s", named++ ? ";" : "", headers->items[i].key);
 }
 
 typedef struct {

@@ -87,7 +87,9 @@ static ice_rc refusal(ice_ctx *ctx, const ice_io *io, const ice_http_reply *repl
         { "InvalidToken", ICE_DENIED },    { "Authorization", ICE_DENIED },     { "Exception", ICE_IO },
     };
     json_t *root = NULL;
-    const json_t *exception = ice_hdfs_json(ctx, reply, &root) ? NULL : json_object_get(root, "RemoteException");
+    if (ice_hdfs_json(ctx, reply, &root) == ICE_NOMEM)
+        return ICE_NOMEM;
+    const json_t *exception = json_object_get(root, "RemoteException");
     const char *token = ice_props_get(&io->properties, "hdfs.delegation-token", NULL);
     ice_remote_explain(ctx, reply->status, text_of(exception, "message"), &token, 1);
     ice_rc rc = ice_http_status_code(reply->status);
@@ -281,8 +283,12 @@ static ice_rc list_folder(ice_ctx *ctx, ice_io *io, const ice_listing *listing, 
     ice_buf query = { 0 };
     ice_url_query(ctx, &query, "op", "LISTSTATUS_BATCH");
     ice_rc rc = ice_buf_check(ctx, &query);
-    while (!rc && query.len)
+    while (!rc && query.len) {
+        uint64_t asked = ice_hash(ice_buf_slice(&query));
         rc = list_page(ctx, io, listing, folder, depth, &query);
+        if (!rc && ice_hash(ice_buf_slice(&query)) == asked)
+            rc = ice_fail(ctx, ICE_IO, "the server gave no way to the next page of the listing");
+    }
     ice_buf_free(&query);
     return rc;
 }

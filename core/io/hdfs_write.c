@@ -96,7 +96,9 @@ static ice_rc rename_file(ice_ctx *ctx, ice_io *io, const char *from, const char
     ice_http_reply reply = { 0 };
     if (!rc)
         rc = ice_hdfs_send(ctx, io, from, request, &reply);
-    if (!rc && !overwrite)
+    /* A gateway whose own call to the name node timed out answers 403, as to any IOException. */
+    reply.maybe_delivered |= reply.status == ICE_HTTP_FORBIDDEN && (rc == ICE_IO || rc == ICE_NOMEM);
+    if (!rc && (!overwrite || reply.body.len))
         rc = check_renamed(ctx, io, to, &reply);
     *in_doubt = reply.maybe_delivered;
     ice_http_reply_free(&reply);
@@ -128,5 +130,8 @@ ice_rc ice_hdfs_put_if_absent(ice_ctx *ctx, ice_io *io, const char *path, ice_sl
 ice_rc ice_hdfs_replace(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes)
 {
     ice_rc rc = publish(ctx, io, path, bytes, true);
+    /* HttpFS knows only the plain rename, so there the file is missing for a moment. */
+    if (rc == ICE_EXISTS && !(rc = ice_hdfs_remove(ctx, io, path, 0)))
+        rc = publish(ctx, io, path, bytes, true);
     return rc == ICE_EXISTS || rc == ICE_COMMIT_UNKNOWN ? ICE_IO : rc;
 }

@@ -14,6 +14,7 @@ enum {
     MOST_DOUBLINGS = 7,
     LONGEST_PAUSE_MS = 60000,
     MOST_REDIRECTS = 5,
+    HARMLESS_SKEW_MS = 240000, /* AWS allows five minutes or more */
     MS_PER_SECOND = 1000,
     DELETE_CHARACTER = 0x7f
 };
@@ -70,13 +71,18 @@ static ice_rc check_header(ice_ctx *ctx, const ice_prop *header)
     return ICE_OK;
 }
 
-static ice_rc gather_headers(ice_ctx *ctx, const ice_http_request *request, ice_props *out)
+static bool is_signed(const ice_http_request *request)
+{
+    return request->signer && request->signer->access_key_id;
+}
+
+static ice_rc gather_headers(ice_ctx *ctx, const ice_http_request *request, int64_t skew_ms, ice_props *out)
 {
     ice_rc rc = ICE_OK;
     for (size_t i = 0; request->headers && i < request->headers->count && !rc; i++)
         rc = copy_header(ctx, &request->headers->items[i], out);
-    if (!rc && request->signer && request->signer->access_key_id)
-        rc = ice_aws_sign(ctx, request, ice_wall_clock_ms(), out);
+    if (!rc && is_signed(request))
+        rc = ice_aws_sign(ctx, request, ice_wall_clock_ms() + skew_ms, out);
     for (size_t i = 0; i < out->count && !rc; i++)
         rc = check_header(ctx, &out->items[i]);
     return rc;
@@ -89,34 +95,74 @@ static void forget_reply(ice_http_reply *reply)
     ice_buf_clear(&reply->body);
 }
 
-static bool asks_to_repeat(const ice_http_reply *reply)
+bool ice_http_is_false_success(const ice_http_request *request, const ice_http_reply *reply)
 {
-    int status = reply->status;
-    if (status == ICE_HTTP_BAD_REQUEST) /* S3's way to say 408 */
-        return ice_slice_equal(ice_xml_find(ice_buf_slice(&reply->body), "Code"), ice_slice_text("RequestTimeout"));
+    ice_slice body = ice_buf_slice(&reply->body);
+    if (!request->xml_root || ice_http_status_code(reply->status))
+        return false;
+    return *request->xml_root ? !ice_xml_closes(body, request->xml_root) : ice_xml_closes(body, "Error");
+}
+
+/* AWS gives some passing refusals a status that speaks of a lasting one, and tells them apart by a code. */
+static bool has_passing_code(const ice_http_reply *reply)
+{
+    static const char *const codes[] = {
+        "RequestTimeout", "RequestTimeoutException", "PriorRequestNotComplete", "OperationAborted",        "SlowDown",
+        "Throttling",     "ThrottlingException",     "RequestLimitExceeded",    "TooManyRequestsException"
+    };
+    const char *type = ice_props_get(&reply->headers, "x-amzn-errortype", NULL);
+    ice_slice code = type ? ice_slice_of(type, strcspn(type, ":")) : ice_xml_find(ice_buf_slice(&reply->body), "Code");
+    for (size_t i = 0; i < ICE_COUNT(codes); i++)
+        if (ice_slice_equal(code, ice_slice_text(codes[i])))
+            return true;
+    return false;
+}
+
+static bool asks_to_repeat(const ice_http_request *request, const ice_http_reply *reply, int status)
+{
+    if (status == ICE_HTTP_CONFLICT && request->repeat == ICE_HTTP_CONDITIONAL) /* a rival's was under way */
+        return true;
     return status == ICE_HTTP_TIMEOUT || status == ICE_HTTP_TOO_MANY || status == ICE_HTTP_SERVER_ERROR ||
-           (status >= ICE_HTTP_BAD_GATEWAY && status <= ICE_HTTP_GATEWAY_TIMEOUT);
+           (status >= ICE_HTTP_BAD_GATEWAY && status <= ICE_HTTP_GATEWAY_TIMEOUT) ||
+           (status >= ICE_HTTP_BAD_REQUEST && has_passing_code(reply));
+}
+
+/* A signature from a wrong clock is refused. The reply to a HEAD cannot say so, but any reply tells the right time. */
+static bool correct_clock(ice_ctx *ctx, const ice_http_request *request, const ice_http_reply *reply, int64_t skew_ms)
+{
+    if (!is_signed(request) || reply->status < ICE_HTTP_BAD_REQUEST || reply->status > ICE_HTTP_FORBIDDEN)
+        return false;
+    int64_t theirs = ice_http_date_ms(ctx, ice_props_get(&reply->headers, "date", NULL)), ours = ice_wall_clock_ms();
+    if (theirs < 0 || imaxabs(theirs - ours - skew_ms) <= HARMLESS_SKEW_MS)
+        return false;
+    ice_set_clock_skew_ms(ctx, theirs - ours);
+    return true;
 }
 
 static ice_rc try_once(ice_ctx *ctx, const ice_http_request *request, ice_http_reply *reply, bool *worth_repeating)
 {
     ice_props headers = { 0 };
     ice_attempt attempt = { .request = request, .headers = &headers };
+    int64_t skew_ms = ice_clock_skew_ms(ctx);
     forget_reply(reply);
     ice_rc rc =
         ctx->env->settings.network ? ice_poll(ctx) : ice_fail(ctx, ICE_DENIED, "the network setting forbids requests");
     if (!rc)
-        rc = gather_headers(ctx, request, &headers);
+        rc = gather_headers(ctx, request, skew_ms, &headers);
     if (!rc)
         rc = ice_http_attempt(ctx, &attempt, reply);
     ice_props_free(&headers);
+    if (rc)
+        reply->status = 0;
 
-    int status = rc ? 0 : reply->status;
-    bool in_doubt = rc ? attempt.sent : status >= ICE_HTTP_SERVER_ERROR;
-    bool transient = rc ? rc == ICE_IO && attempt.transient : asks_to_repeat(reply);
-    reply->status = status;
+    int status = ice_http_is_false_success(request, reply) ? ICE_HTTP_SERVER_ERROR : reply->status;
+    /* Some gateways answer 408 when it is the server behind them that is slow. */
+    bool in_doubt = rc ? attempt.sent : status >= ICE_HTTP_SERVER_ERROR || status == ICE_HTTP_TIMEOUT;
+    bool transient = rc ? rc == ICE_IO && attempt.transient
+                        : correct_clock(ctx, request, reply, skew_ms) || asks_to_repeat(request, reply, status);
+    bool invited = status == ICE_HTTP_UNAVAILABLE && ice_props_get(&reply->headers, "retry-after", NULL);
     reply->maybe_delivered |= in_doubt;
-    *worth_repeating = transient && !(in_doubt && request->repeat == ICE_HTTP_ONCE);
+    *worth_repeating = transient && (!in_doubt || invited || request->repeat != ICE_HTTP_ONCE);
     return rc;
 }
 
@@ -132,7 +178,8 @@ static int64_t requested_pause_ms(ice_ctx *ctx, const ice_http_reply *reply)
     return until > now ? ICE_MIN(until - now, LONGEST_PAUSE_MS) : 0;
 }
 
-ice_rc ice_http_pause(ice_ctx *ctx, int64_t failures, const ice_http_reply *reply, int64_t deadline_ms)
+/* Waits longer the more failures there were, and for as long as the reply asks. */
+static ice_rc back_off(ice_ctx *ctx, int64_t failures, const ice_http_reply *reply, int64_t deadline_ms)
 {
     uint32_t random;
     ice_rc rc = ice_random_bytes(ctx, &random, sizeof random);
@@ -143,25 +190,20 @@ ice_rc ice_http_pause(ice_ctx *ctx, int64_t failures, const ice_http_reply *repl
     return ice_sleep_ms(ctx, deadline_ms ? ICE_MIN(ms, deadline_ms - ice_monotonic_ms()) : ms);
 }
 
-ice_rc ice_http_retries(ice_ctx *ctx, const ice_props *settings, int64_t *out)
-{
-    return ice_props_int(ctx, settings, "http.retries", DEFAULT_RETRIES, out);
-}
-
 static ice_rc send_with_retries(ice_ctx *ctx, const ice_http_request *request, ice_http_reply *reply)
 {
     if (!ice_url_origin(request->url).len || has_control_character(request->url) || strchr(request->url, ' '))
         return ice_fail(ctx, ICE_INVALID,
                         "a URL must be http:// or https://, with a plain host and no password or space");
     int64_t retries;
-    ice_rc rc = ice_http_retries(ctx, request->settings, &retries);
+    ice_rc rc = ice_props_int(ctx, request->settings, "http.retries", DEFAULT_RETRIES, &retries);
     for (int64_t failures = 0; !rc; failures++) {
         bool worth_repeating;
         rc = try_once(ctx, request, reply, &worth_repeating);
         if (!worth_repeating || failures >= retries ||
             (request->deadline_ms && ice_monotonic_ms() >= request->deadline_ms))
             break;
-        rc = ice_http_pause(ctx, failures, reply, request->deadline_ms);
+        rc = back_off(ctx, failures, reply, request->deadline_ms);
     }
     return rc;
 }

@@ -19,6 +19,7 @@ enum {
     ICE_HTTP_UNAUTHORIZED = 401,
     ICE_HTTP_FORBIDDEN = 403,
     ICE_HTTP_NOT_FOUND = 404,
+    ICE_HTTP_NOT_ACCEPTABLE = 406,
     ICE_HTTP_TIMEOUT = 408,
     ICE_HTTP_CONFLICT = 409,
     ICE_HTTP_GONE = 410,
@@ -28,6 +29,7 @@ enum {
     ICE_HTTP_SERVER_ERROR = 500,
     ICE_HTTP_NOT_IMPLEMENTED = 501,
     ICE_HTTP_BAD_GATEWAY = 502,
+    ICE_HTTP_UNAVAILABLE = 503,
     ICE_HTTP_GATEWAY_TIMEOUT = 504,
     ICE_HTTP_NO_SPACE = 507
 };
@@ -37,15 +39,15 @@ typedef struct {
     int status;        /* 0 when no reply came */
     ice_props headers; /* names in lower case */
     ice_buf body;      /* NUL-terminated after ICE_OK */
-    /* An attempt may have taken effect without our being told so: its reply was lost, interrupted, or a 5xx. Set
-     * whatever ice_http_send returns, and exact unless the request is ICE_HTTP_REPEATABLE. */
+    /* An attempt may have taken effect without our being told so: its reply was lost or interrupted, a 408 or a
+     * 5xx. Set whatever ice_http_send returns, and exact unless the request is ICE_HTTP_REPEATABLE. */
     bool maybe_delivered;
 } ice_http_reply;
 
 typedef enum {
-    ICE_HTTP_ONCE,        /* a commit: repeated only when it surely did nothing (no connection, 408, 429) */
-    ICE_HTTP_CONDITIONAL, /* a commit that the server accepts at most once: repeated freely */
-    ICE_HTTP_REPEATABLE   /* harmless to repeat: also after a time-out, a cut reply, 500, 502, 503 and 504 */
+    ICE_HTTP_ONCE,        /* a commit: repeated only with no connection, after 429, or after 503 with Retry-After */
+    ICE_HTTP_CONDITIONAL, /* a commit that the server accepts at most once: repeated freely, and after 409 */
+    ICE_HTTP_REPEATABLE   /* harmless to repeat: also after a time-out, a cut reply, 408, 500, 502, 503 and 504 */
 } ice_http_repeat;
 
 typedef struct {
@@ -59,6 +61,9 @@ typedef struct {
     size_t limit;                 /* ICE_LIMIT for a longer 2xx body; 0 means ICE_MAX_METADATA_BYTES */
     int64_t deadline_ms;          /* on the monotonic clock, retries included; 0 for none */
     bool follow_redirects;        /* without the signer, the body or any header but `range`; never from https to http */
+    /* S3 reports some failures inside a 2xx, which then counts as a 500. Unless NULL: the element that a true success
+     * holds whole, or "" when anything but an <Error> is one. */
+    const char *xml_root;
     /* Takes a 2xx body in place of `reply->body`, with no limit. `position` is 0 again when an attempt starts anew. */
     ice_rc (*receive)(ice_ctx *ctx, void *argument, const ice_http_reply *reply, int64_t position, ice_slice bytes);
     void *argument;

@@ -95,7 +95,7 @@ ICE_CHECKED ice_rc ice_io_sync(ice_ctx *ctx, ice_io *io);
 /* Atomic and durable: ICE_EXISTS when the name is taken, ICE_COMMIT_UNKNOWN when the outcome could not be learnt. */
 ICE_CHECKED ice_rc ice_io_put_if_absent(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes);
 
-/* Replaces a small file atomically, though not durably: for hints. */
+/* Replaces a small file whole, though not durably: for hints. Through HttpFS it is missing for a moment. */
 ICE_CHECKED ice_rc ice_io_replace(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes);
 
 /* A missing file is no failure. */

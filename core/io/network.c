@@ -8,22 +8,69 @@
 
 enum { GNUTLS_SHA256 = 6, MS_PER_SECOND = 1000 };
 
+#define SECONDS_TO_YEAR_10000 INT64_C(253402300800)
+
 typedef struct {
     ice_shared shared;
     ice_curl curl;
     unsigned char *(*openssl_sha256)(const unsigned char *bytes, size_t len, unsigned char *out);
     int (*gnutls_hash)(int algorithm, const void *bytes, size_t len, void *out);
+    _Atomic int64_t clock_skew_ms;
     pthread_mutex_t lock; /* guards the rest */
     pid_t owner;
     ice_line *idle;
 } network;
 
+static sigset_t only_sigpipe(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGPIPE);
+    return set;
+}
+
+static bool sigpipe_is_pending(void)
+{
+    sigset_t pending;
+    return !sigpending(&pending) && sigismember(&pending, SIGPIPE) == 1;
+}
+
+ice_sigpipe ice_sigpipe_hold(void)
+{
+    ice_sigpipe held;
+    sigset_t set = only_sigpipe();
+    pthread_sigmask(SIG_BLOCK, &set, &held.mask);
+    held.was_pending = sigpipe_is_pending();
+    return held;
+}
+
+void ice_sigpipe_release(const ice_sigpipe *held)
+{
+    sigset_t set = only_sigpipe();
+    if (!held->was_pending && sigpipe_is_pending())
+        sigtimedwait(&set, NULL, &(struct timespec){ 0 });
+    pthread_sigmask(SIG_SETMASK, &held->mask, NULL);
+}
+
+/* Unless told not to, libcurl has the whole process ignore SIGPIPE while it closes a handle, and two threads that do
+ * so leave it ignored. A multi handle takes the option from the last handle that was added to it. */
+static void forbid_signals(const ice_line *line)
+{
+    line->curl->easy_setopt(line->easy, CURLOPT_NOSIGNAL, 1L);
+    if (line->multi && !line->curl->multi_add_handle(line->multi, line->easy))
+        line->curl->multi_remove_handle(line->multi, line->easy);
+}
+
 static void close_line(ice_line *line)
 {
-    if (line->easy)
+    ice_sigpipe held = ice_sigpipe_hold();
+    if (line->easy) {
+        forbid_signals(line);
         line->curl->easy_cleanup(line->easy);
+    }
     if (line->multi)
         line->curl->multi_cleanup(line->multi);
+    ice_sigpipe_release(&held);
     ice_free(line);
 }
 
@@ -148,10 +195,20 @@ void ice_line_give_back(ice_ctx *ctx, ice_line *line)
     pthread_mutex_unlock(&net->lock);
 }
 
+int64_t ice_clock_skew_ms(ice_ctx *ctx)
+{
+    return loaded_network(ctx) ? loaded_network(ctx)->clock_skew_ms : 0;
+}
+
+void ice_set_clock_skew_ms(ice_ctx *ctx, int64_t ms)
+{
+    loaded_network(ctx)->clock_skew_ms = ms;
+}
+
 int64_t ice_http_date_ms(ice_ctx *ctx, const char *text)
 {
     time_t seconds = text ? loaded_network(ctx)->curl.getdate(text, NULL) : -1;
-    return seconds < 0 || seconds > INT64_MAX / MS_PER_SECOND ? ICE_ABSENT : (int64_t)seconds * MS_PER_SECOND;
+    return seconds < 0 || seconds >= SECONDS_TO_YEAR_10000 ? ICE_ABSENT : (int64_t)seconds * MS_PER_SECOND;
 }
 
 ice_rc ice_sha256(ice_ctx *ctx, ice_slice bytes, uint8_t out[ICE_SHA256_BYTES])

@@ -6,6 +6,7 @@
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
+#include <signal.h>
 
 #define ICE_CURL_FUNCTIONS(X)                                                                                          \
     X(global_init)                                                                                                     \
@@ -42,6 +43,21 @@ typedef struct ice_line {
 ICE_CHECKED ice_rc ice_line_take(ice_ctx *ctx, ice_line **out);
 void ice_line_give_back(ice_ctx *ctx, ice_line *line);
 
+/* Some builds of libcurl let their TLS library write to a broken socket. Between these two calls the SIGPIPE that
+ * follows is held back from the host, and then dropped. */
+typedef struct {
+    sigset_t mask;
+    bool was_pending;
+} ice_sigpipe;
+
+ice_sigpipe ice_sigpipe_hold(void);
+void ice_sigpipe_release(const ice_sigpipe *held);
+
+/* How far the clock of a server that checks signatures was last found to be ahead of ours. Set it only after a
+ * request. */
+int64_t ice_clock_skew_ms(ice_ctx *ctx);
+void ice_set_clock_skew_ms(ice_ctx *ctx, int64_t ms);
+
 /* Milliseconds since 1970 for the date in a header, or ICE_ABSENT. Only after a request. */
 int64_t ice_http_date_ms(ice_ctx *ctx, const char *text);
 
@@ -52,12 +68,10 @@ ICE_CHECKED ice_rc ice_sha256(ice_ctx *ctx, ice_slice bytes, uint8_t out[ICE_SHA
 ICE_CHECKED ice_rc ice_sha256_text(ice_ctx *ctx, ice_slice bytes, char out[ICE_SHA256_TEXT_BYTES]);
 void ice_digest_text(const uint8_t digest[ICE_SHA256_BYTES], char out[ICE_SHA256_TEXT_BYTES]);
 
-/* http.c: pieces of its policy, for back ends with retries and redirects of their own. */
+/* http.c: pieces of its policy, for the back ends. */
 
-ICE_CHECKED ice_rc ice_http_retries(ice_ctx *ctx, const ice_props *settings, int64_t *out);
-
-/* Waits longer the more failures there were, and for as long as the reply asks. */
-ICE_CHECKED ice_rc ice_http_pause(ice_ctx *ctx, int64_t failures, const ice_http_reply *reply, int64_t deadline_ms);
+/* Whether a 2xx reply is not what `request->xml_root` asks for. */
+bool ice_http_is_false_success(const ice_http_request *request, const ice_http_reply *reply);
 
 bool ice_http_is_redirect(const ice_http_reply *reply);
 
@@ -69,7 +83,7 @@ ICE_CHECKED ice_rc ice_http_redirect(ice_ctx *ctx, const char *from, const ice_h
 typedef struct {
     const ice_http_request *request;
     const ice_props *headers; /* in place of the request's */
-    bool sent;                /* some of the request left this machine */
+    bool sent;                /* some of the request may have left this machine */
     bool transient;           /* it failed in a way that another attempt might not */
 } ice_attempt;
 

@@ -20,6 +20,11 @@ const char *ice_s3_key(const char *path)
     return rest + (*rest == '/');
 }
 
+char *ice_s3_bucket(ice_ctx *ctx, ice_arena *arena, const char *path)
+{
+    return ice_arena_slice_dup(ctx, arena, ice_slice_of(path, (size_t)(ice_path_rest(path) - path)));
+}
+
 static char *fact_name(ice_ctx *ctx, const char *path, const char *topic)
 {
     return ice_format(ctx, "%s %.*s", topic, ICE_SLICE_ARGS(ice_path_authority(path)));
@@ -70,8 +75,7 @@ static ice_rc endpoint_at_aws(ice_ctx *ctx, ice_arena *arena, const char *region
 {
     if (!is_label(ice_slice_text(region)))
         return ice_fail(ctx, ICE_INVALID, "%s is not the name of an AWS region", region);
-    *out =
-        ice_arena_format(ctx, arena, "https://s3.%s.amazonaws.com%s", region, strncmp(region, "cn-", 3) ? "" : ".cn");
+    *out = ice_arena_format(ctx, arena, "https://s3.%s.%s", region, ice_aws_domain(region));
     return *out ? ICE_OK : ICE_NOMEM;
 }
 
@@ -113,10 +117,10 @@ typedef struct {
     ice_aws_signer signer;
 } call;
 
-static ice_rc send_signed(ice_ctx *ctx, call *c, ice_http_request request, ice_http_reply *reply)
+static ice_rc send_signed(ice_ctx *ctx, call *c, const char *path, ice_http_request request, ice_http_reply *reply)
 {
     ice_buf url = { 0 };
-    ice_rc rc = build_url(ctx, &c->arena, &c->io->properties, c->signer.region, c->path, &url);
+    ice_rc rc = build_url(ctx, &c->arena, &c->io->properties, c->signer.region, path, &url);
     if (!rc) {
         ice_buf_text(ctx, &url, request.url ? request.url : "");
         rc = ice_buf_check(ctx, &url);
@@ -133,26 +137,64 @@ static ice_rc send_signed(ice_ctx *ctx, call *c, ice_http_request request, ice_h
     return rc;
 }
 
-/* The bucket's region, when a refusal names one other than ours; else empty. */
-static ice_slice other_region(const call *c, const ice_http_reply *reply)
+static ice_slice named_region(const ice_http_reply *reply)
 {
-    ice_slice region = ice_slice_text(ice_props_get(&reply->headers, "x-amz-bucket-region", ""));
-    if (!region.len)
-        region = ice_xml_find(ice_buf_slice(&reply->body), "Region");
-    bool refused = reply->status >= ICE_HTTP_REDIRECTION && reply->status <= ICE_HTTP_FORBIDDEN;
-    if (!refused || !is_label(region) || ice_slice_equal(region, ice_slice_text(c->signer.region)))
-        region.len = 0;
-    return region;
+    const char *header = ice_props_get(&reply->headers, "x-amz-bucket-region", "");
+    return *header ? ice_slice_text(header) : ice_xml_find(ice_buf_slice(&reply->body), "Region");
+}
+
+/* Whether a refusal that names no region may still be for a wrong one. */
+static bool hints_at_region(const ice_http_request *request, const ice_http_reply *reply)
+{
+    if (reply->status != ICE_HTTP_BAD_REQUEST)
+        return reply->status < ICE_HTTP_BAD_REQUEST;
+    return !strcmp(request->method, "HEAD") || ice_slice_equal(ice_xml_find(ice_buf_slice(&reply->body), "Code"),
+                                                               ice_slice_text("IllegalLocationConstraintException"));
+}
+
+/* The bucket itself names its region even to those whom it refuses. */
+static ice_rc ask_bucket(ice_ctx *ctx, call *c, int64_t deadline_ms, ice_http_reply *reply)
+{
+    const char *bucket = ice_s3_bucket(ctx, &c->arena, c->path);
+    ice_http_request request = { .method = "HEAD", .repeat = ICE_HTTP_REPEATABLE, .deadline_ms = deadline_ms };
+    return bucket ? send_signed(ctx, c, bucket, request, reply) : ICE_NOMEM;
+}
+
+/* Sets `*out` when a refusal shows the bucket to be in a region other than ours. */
+static ice_rc find_other_region(ice_ctx *ctx, call *c, const ice_http_request *request, const ice_http_reply *reply,
+                                const char **out)
+{
+    if (reply->status < ICE_HTTP_REDIRECTION || reply->status > ICE_HTTP_FORBIDDEN)
+        return ICE_OK;
+    ice_http_reply answer = { 0 };
+    bool ask = !named_region(reply).len && hints_at_region(request, reply);
+    ice_rc rc = ask ? ask_bucket(ctx, c, request->deadline_ms, &answer) : ICE_OK;
+    ice_slice region = named_region(ask ? &answer : reply);
+    if (!rc && is_label(region) && !ice_slice_equal(region, ice_slice_text(c->signer.region)))
+        rc = (*out = ice_arena_slice_dup(ctx, &c->arena, region)) ? ICE_OK : ICE_NOMEM;
+    ice_http_reply_free(&answer);
+    return rc;
 }
 
 static ice_rc send_to_region(ice_ctx *ctx, call *c, ice_http_request request, ice_http_reply *reply)
 {
-    ice_rc rc = send_signed(ctx, c, request, reply);
-    if (rc || !other_region(c, reply).len)
+    const char *region = NULL;
+    ice_rc rc = send_signed(ctx, c, c->path, request, reply);
+    if (!rc)
+        rc = find_other_region(ctx, c, &request, reply, &region);
+    if (rc || !region)
         return rc;
-    c->signer.region = ice_arena_slice_dup(ctx, &c->arena, other_region(c, reply));
-    rc = c->signer.region ? ice_s3_learn(ctx, c->io, c->path, "region", c->signer.region) : ICE_NOMEM;
-    return rc ? rc : send_signed(ctx, c, request, reply);
+    c->signer.region = region;
+    rc = ice_s3_learn(ctx, c->io, c->path, "region", region);
+    return rc ? rc : send_signed(ctx, c, c->path, request, reply);
+}
+
+/* These come with a 400. */
+static bool refuses_token(ice_slice code)
+{
+    return ice_slice_equal(code, ice_slice_text("ExpiredToken")) ||
+           ice_slice_equal(code, ice_slice_text("InvalidToken")) ||
+           ice_slice_equal(code, ice_slice_text("TokenRefreshRequired"));
 }
 
 static ice_rc refusal(ice_ctx *ctx, call *c, const ice_http_reply *reply)
@@ -167,6 +209,10 @@ static ice_rc refusal(ice_ctx *ctx, call *c, const ice_http_reply *reply)
     const char *secrets[] = { c->signer.access_key_id, c->signer.secret_access_key, c->signer.session_token };
     ice_remote_explain(ctx, reply->status, words, secrets, ICE_COUNT(secrets));
     ice_rc rc = ice_http_status_code(reply->status);
+    if (!rc)
+        return ice_wrap(ctx, ICE_IO, "the reply holds an error, or is not S3's");
+    if (refuses_token(code))
+        return ICE_DENIED;
     return rc == ICE_DENIED && !c->signer.access_key_id ? ice_wrap(ctx, rc, "with no credentials for this endpoint")
                                                         : rc;
 }
@@ -180,9 +226,11 @@ ice_rc ice_s3_send(ice_ctx *ctx, ice_io *io, const char *path, ice_http_request 
         rc = ice_s3_recall(ctx, &c.arena, io, path, "region", &region);
     if (region)
         c.signer.region = region;
+    if (!request.xml_root && strcmp(request.method, "GET") != 0) /* an object may hold anything */
+        request.xml_root = "";
     if (!rc)
         rc = send_to_region(ctx, &c, request, reply);
-    if (!rc && ice_http_status_code(reply->status))
+    if (!rc && (ice_http_status_code(reply->status) || ice_http_is_false_success(&request, reply)))
         rc = refusal(ctx, &c, reply);
     ice_arena_free(&c.arena);
     return rc;

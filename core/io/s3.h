@@ -10,6 +10,9 @@ ice_remote_send ice_s3_send;
 /* What follows the bucket and one slash. */
 const char *ice_s3_key(const char *path);
 
+/* `s3://bucket`. NULL means ICE_NOMEM. */
+ICE_CHECKED char *ice_s3_bucket(ice_ctx *ctx, ice_arena *arena, const char *path);
+
 /* What an ice_io has found out about a bucket. `*out` is NULL when that is nothing. */
 ICE_CHECKED ice_rc ice_s3_recall(ice_ctx *ctx, ice_arena *arena, ice_io *io, const char *path, const char *topic,
                                  const char **out);

@@ -91,8 +91,6 @@ static ice_rc find_next_page(ice_ctx *ctx, walk *w, ice_slice body)
 
 static ice_rc read_page(ice_ctx *ctx, walk *w, ice_slice body)
 {
-    if (!ice_xml_closes(body, "ListBucketResult"))
-        return ice_fail(ctx, ICE_IO, "the server's reply is not an S3 listing");
     w->escaped = ice_slice_equal(ice_xml_find(body, "EncodingType"), ice_slice_text("url"));
     ice_rc rc = ICE_OK;
     for (ice_slice rest = body, entry; !rc && ice_xml_next(&rest, "Contents", &entry);)
@@ -113,9 +111,11 @@ static ice_rc list_page(ice_ctx *ctx, ice_io *io, walk *w)
     if (w->token)
         ice_url_query(ctx, &w->text, "continuation-token", w->token);
     ice_rc rc = ice_buf_check(ctx, &w->text);
-    ice_http_request request = {
-        .method = "GET", .url = (const char *)w->text.ptr, .repeat = ICE_HTTP_REPEATABLE, .limit = MOST_PAGE_BYTES
-    };
+    ice_http_request request = { .method = "GET",
+                                 .url = (const char *)w->text.ptr,
+                                 .repeat = ICE_HTTP_REPEATABLE,
+                                 .limit = MOST_PAGE_BYTES,
+                                 .xml_root = "ListBucketResult" };
     ice_http_reply reply = { 0 };
     if (!rc)
         rc = ice_s3_send(ctx, io, w->bucket, request, &reply);
@@ -130,8 +130,7 @@ ice_rc ice_s3_list(ice_ctx *ctx, ice_io *io, const ice_listing *listing)
     ice_arena arena = { 0 };
     const char *folder = listing->folder;
     walk w = { .listing = listing,
-               .bucket =
-                   ice_arena_slice_dup(ctx, &arena, ice_slice_of(folder, (size_t)(ice_path_rest(folder) - folder))),
+               .bucket = ice_s3_bucket(ctx, &arena, folder),
                .prefix = ice_path_join(ctx, &arena, ice_s3_key(folder), "") };
     ice_rc rc = w.bucket && w.prefix ? list_page(ctx, io, &w) : ICE_NOMEM;
     while (!rc && w.token) {

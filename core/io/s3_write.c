@@ -71,20 +71,11 @@ ice_rc ice_s3_remove(ice_ctx *ctx, ice_io *io, const char *path, int64_t deadlin
     return send_delete(ctx, io, path, NULL, deadline_ms);
 }
 
-/* 409 means that another conditional write was under way, and that this one should be tried again. */
 static ice_rc put_conditionally(ice_ctx *ctx, ice_io *io, const char *path, ice_slice bytes, bool *in_doubt)
 {
     ice_http_request request = { .method = "PUT", .body = bytes, .repeat = ICE_HTTP_CONDITIONAL };
     ice_http_reply reply = { 0 };
-    int64_t retries;
-    ice_rc rc = ice_http_retries(ctx, &io->properties, &retries);
-    for (int64_t failures = 0; !rc; failures++) {
-        reply.status = 0;
-        rc = create(ctx, io, path, request, &reply);
-        if (reply.status != ICE_HTTP_CONFLICT || failures >= retries)
-            break;
-        rc = ice_http_pause(ctx, failures, &reply, 0);
-    }
+    ice_rc rc = create(ctx, io, path, request, &reply);
     if (reply.status == ICE_HTTP_PRECONDITION_FAILED)
         rc = ice_fail(ctx, ICE_EXISTS, "the file exists");
     *in_doubt = reply.maybe_delivered;
@@ -175,36 +166,20 @@ static ice_rc upload_part(ice_ctx *ctx, ice_sink *sink, ice_slice bytes)
     return rc;
 }
 
-/* S3 answers 200 before it has done the work, and reports a failure in the body. */
-static ice_rc send_completion(ice_ctx *ctx, ice_sink *sink, ice_http_reply *reply)
-{
-    ice_http_request request = { .method = "POST",
-                                 .url = (const char *)sink->upload.query.ptr,
-                                 .body = ice_buf_slice(&sink->upload.parts),
-                                 .repeat = ICE_HTTP_REPEATABLE };
-    int64_t retries;
-    ice_rc rc = ice_http_retries(ctx, &sink->io->properties, &retries);
-    for (int64_t failures = 0; !rc; failures++) {
-        rc = ice_s3_send(ctx, sink->io, sink->path, request, reply);
-        ice_slice body = ice_buf_slice(&reply->body);
-        if (rc || ice_xml_closes(body, "CompleteMultipartUploadResult"))
-            break;
-        rc = failures < retries ? ice_http_pause(ctx, failures, reply, 0)
-                                : ice_fail(ctx, ICE_IO, "the server did not complete the upload: %.*s",
-                                           ICE_SLICE_ARGS(ice_xml_find(body, "Code")));
-    }
-    return rc;
-}
-
 static ice_rc complete_upload(ice_ctx *ctx, ice_sink *sink, int64_t size)
 {
     ice_buf_text(ctx, &sink->upload.parts, "</CompleteMultipartUpload>");
     ice_rc rc = ice_buf_check(ctx, &sink->upload.parts);
     if (rc)
         return rc;
+    ice_http_request request = { .method = "POST",
+                                 .url = (const char *)sink->upload.query.ptr,
+                                 .body = ice_buf_slice(&sink->upload.parts),
+                                 .repeat = ICE_HTTP_REPEATABLE,
+                                 .xml_root = "CompleteMultipartUploadResult" };
     ice_http_reply reply = { 0 };
     sink->upload.maybe_stored = true;
-    rc = send_completion(ctx, sink, &reply);
+    rc = ice_s3_send(ctx, sink->io, sink->path, request, &reply);
     ice_http_reply_free(&reply);
     /* When a reply was lost, the repeat finds the upload gone because it is complete. */
     ice_ctx asking = *ctx;

@@ -18,6 +18,15 @@ enum {
     MOST_ERROR_BYTES = 1 << 20
 };
 
+/* The library that is loaded may be newer than its headers here. One that is older refuses these, to no harm. */
+#if LIBCURL_VERSION_NUM < 0x075000
+#define CURLOPT_PREREQFUNCTION (CURLOPTTYPE_FUNCTIONPOINT + 312)
+#define CURLOPT_PREREQDATA (CURLOPTTYPE_OBJECTPOINT + 313)
+#endif
+#if LIBCURL_VERSION_NUM < 0x075700
+#define CURLOPT_QUICK_EXIT (CURLOPTTYPE_LONG + 322)
+#endif
+
 typedef struct {
     ice_ctx *ctx;
     const ice_http_request *request;
@@ -27,6 +36,7 @@ typedef struct {
     int64_t timeout_ms, connect_timeout_ms;
     int64_t position; /* in the reply's body */
     size_t header_bytes;
+    bool connected;    /* and about to send; never set before libcurl 7.80 */
     bool heard_enough; /* of an overlong error page */
     ice_rc rc;         /* why a callback stopped the transfer */
     char error[CURL_ERROR_SIZE];
@@ -102,6 +112,13 @@ static curl_socket_t on_socket(void *argument, curlsocktype purpose, struct curl
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
+static int on_connected(void *argument, const char *server, const char *client, int server_port, int client_port)
+{
+    (void)server, (void)client, (void)server_port, (void)client_port;
+    ((transfer *)argument)->connected = true;
+    return 0;
+}
+
 static ice_rc add_header_line(transfer *t, const char *text)
 {
     struct curl_slist *longer = text ? t->line->curl->slist_append(t->headers, text) : NULL;
@@ -145,10 +162,23 @@ static bool set_numbers(const transfer *t)
     bool failed = false;
     for (size_t i = 0; i < ICE_COUNT(options); i++)
         failed |= t->line->curl->easy_setopt(t->line->easy, options[i].option, options[i].value) != CURLE_OK;
-#if LIBCURL_VERSION_NUM >= 0x075700
-    t->line->curl->easy_setopt(t->line->easy, CURLOPT_QUICK_EXIT, 1L); /* an interrupt does not wait for DNS */
-#endif
     return !failed;
+}
+
+static const char *authorities(const transfer *t)
+{
+    return ice_props_get(t->request->settings, "http.ca-file", ice_io_variable("SSL_CERT_FILE"));
+}
+
+/* Not every libcurl has these. */
+static void set_extras(transfer *t)
+{
+    const ice_curl *curl = t->line->curl;
+    curl->easy_setopt(t->line->easy, CURLOPT_QUICK_EXIT, 1L); /* an interrupt does not wait for DNS */
+    curl->easy_setopt(t->line->easy, CURLOPT_PREREQFUNCTION, on_connected);
+    curl->easy_setopt(t->line->easy, CURLOPT_PREREQDATA, t);
+    if (authorities(t))
+        curl->easy_setopt(t->line->easy, CURLOPT_PROXY_CAINFO, authorities(t));
 }
 
 static bool set_pointers(transfer *t)
@@ -168,7 +198,7 @@ static bool set_pointers(transfer *t)
                               : request->body.len ? (const void *)request->body.ptr
                                                   : "" },
         { CURLOPT_PROXY, ice_props_get(settings, "http.proxy", ice_props_get(settings, "s3.proxy-uri", NULL)) },
-        { CURLOPT_CAINFO, ice_props_get(settings, "http.ca-file", ice_io_variable("SSL_CERT_FILE")) },
+        { CURLOPT_CAINFO, authorities(t) },
         { CURLOPT_ERRORBUFFER, t->error },
         { CURLOPT_HEADERFUNCTION, on_header },
         { CURLOPT_HEADERDATA, t },
@@ -195,7 +225,14 @@ static ice_rc prepare(transfer *t, const ice_props *headers)
         rc = list_headers(t, headers);
     if (!rc && !(set_numbers(t) && set_pointers(t)))
         rc = ice_fail(t->ctx, ICE_IO, "libcurl refused an option");
+    set_extras(t);
     return rc;
+}
+
+/* The size of the request is not enough: libcurl 8.7 always gives it as 0. */
+static bool may_have_sent(const transfer *t)
+{
+    return t->connected || info_long(t, CURLINFO_REQUEST_SIZE) > 0;
 }
 
 static int64_t bytes_moved(const transfer *t)
@@ -217,7 +254,7 @@ static CURLcode wait_for_reply(transfer *t)
         if (message)
             return message->data.result;
         int64_t now = ice_monotonic_ms(), total = bytes_moved(t);
-        if (total != moved || !total)
+        if (total != moved || !may_have_sent(t))
             last_heard = now;
         moved = total;
         if ((t->timeout_ms > 0 && now - last_heard > t->timeout_ms) ||
@@ -263,7 +300,7 @@ static ice_rc run(transfer *t, ice_attempt *attempt)
     if (curl->multi_add_handle(t->line->multi, t->line->easy))
         return ice_nomem(t->ctx);
     CURLcode code = wait_for_reply(t);
-    attempt->sent = info_long(t, CURLINFO_REQUEST_SIZE) > 0;
+    attempt->sent = may_have_sent(t);
     t->reply->status = (int)info_long(t, CURLINFO_RESPONSE_CODE);
     curl->multi_remove_handle(t->line->multi, t->line->easy);
     if (t->rc)
@@ -279,8 +316,11 @@ ice_rc ice_http_attempt(ice_ctx *ctx, ice_attempt *attempt, ice_http_reply *repl
     if (rc)
         return rc;
     rc = prepare(&t, attempt->headers);
-    if (!rc)
+    if (!rc) {
+        ice_sigpipe held = ice_sigpipe_hold();
         rc = run(&t, attempt);
+        ice_sigpipe_release(&held);
+    }
     const ice_curl *curl = t.line->curl;
     ice_line_give_back(ctx, t.line);
     curl->slist_free_all(t.headers);

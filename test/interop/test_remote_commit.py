@@ -82,6 +82,20 @@ def test_a_commit_outlives_a_fault(db, route):
         assert route.proxy.matching(route.commit), fault
 
 
+def test_a_commit_is_repeated_when_the_server_asks(db, on_rest):
+    throttled = {"x-amzn-ErrorType": "ThrottlingException:http://internal/"}
+    for number, (status, headers) in rounds(on_rest, [(503, {"Retry-After": "0"}), (400, throttled)]):
+        on_rest.proxy.inject(status, on_rest.commit, headers=headers)
+        insert(db, number)
+
+
+def test_a_commit_that_took_effect_before_a_503_is_not_made_twice(db, on_rest):
+    on_rest.proxy.inject(503, on_rest.commit, headers={"Retry-After": "0"})
+    on_rest.proxy.inject(on_rest.proxy.deliver, on_rest.commit)
+    insert(db)
+    on_rest.assert_holds([1, 2])
+
+
 def test_a_conditional_put_is_repeated(db, on_s3):
     for number, fault in rounds(on_s3, [500, 502, 503, 504, "drop", "stall"]):
         # Other requests may time out too on a busy machine, and are repeated like this one.
@@ -93,7 +107,7 @@ def test_a_conditional_put_is_repeated(db, on_s3):
 
 def test_an_unknown_outcome_keeps_the_files_for_a_request_that_arrives_late(db, route):
     db.configure({"http.retries": 1})
-    for number, fault in rounds(route, [500, 502, 504, "drop"]):
+    for number, fault in rounds(route, [408, 500, 502, 503, 504, "drop"]):
         route.proxy.inject(fault, route.commit, **ENDLESS)
         with pytest.raises(sqlite3.Error, match=UNKNOWN):
             insert(db, number)

@@ -1,12 +1,15 @@
 """Every operation of every storage back end against a real server, with and without faults on the way."""
 
+import calendar
 import itertools
+import json
 import math
 import random
 import ssl
 import subprocess
 import time
 import zlib
+from email.utils import formatdate
 from types import SimpleNamespace
 
 import pytest
@@ -29,6 +32,10 @@ _folders = itertools.count()
 
 def noise(size):
     return random.Random(size).randbytes(size)
+
+
+def s3_error(code):
+    return f"<Error><Code>{code}</Code></Error>".encode()
 
 
 def fails(pattern):
@@ -147,10 +154,100 @@ def test_lost_replies_while_uploading(io, store):
 @on_s3
 def test_an_error_inside_a_200_is_no_completed_upload(io, store):
     store.connect({"http.retries": 1})
-    store.proxy.inject(200, "POST .*uploadId", times=2, body=b"<Error><Code>InternalError</Code></Error>")
+    store.proxy.inject(200, "POST .*uploadId", times=2, body=s3_error("InternalError"))
     with fails("IO.*InternalError"):
         io("write", f"{store.home}/f", noise(9 * MIB))
     assert io.names(store.home) == []
+
+
+@on_s3
+@pytest.mark.parametrize("body", [s3_error("InternalError"), b"<?xml version='1.0'?> <Cut"])
+def test_a_spoilt_200_is_tried_again(io, store, body):
+    store.proxy.inject(200, "POST .*uploadId", body=body)
+    store.proxy.inject(200, "list-type", body=body)
+    io("write", f"{store.home}/f", noise(8 * MIB))
+    assert io.names(store.home) == ["f"]
+
+
+@on_s3
+def test_an_error_inside_a_200_is_no_written_file(io, store):
+    for command in ("write", "put_if_absent", "replace"):
+        store.proxy.inject(200, f"PUT .*/{command}", body=s3_error("InternalError"))
+        io(command, f"{store.home}/{command}", s3_error("content"))
+        io.check_content(f"{store.home}/{command}", s3_error("content"))
+    store.connect({"http.retries": 0})
+    store.proxy.inject(200, "PUT .*/v1", body=s3_error("InternalError"))
+    with fails("COMMIT_UNKNOWN.*InternalError"):
+        io("put_if_absent", f"{store.home}/v1", b"ours")
+
+
+@on_s3
+def test_s3s_codes_say_what_is_worth_repeating(io, store):
+    for status, code in [(409, "OperationAborted"), (400, "SlowDown"), (400, "PriorRequestNotComplete")]:
+        store.proxy.inject(status, body=s3_error(code))
+        io("write", f"{store.home}/f", b"x")
+    for code, kind in [("ExpiredToken", "DENIED"), ("InvalidArgument", "IO")]:
+        store.proxy.inject(400, body=s3_error(code))
+        with fails(f"{kind}.*{code}"):
+            io("get", f"{store.home}/f")
+
+
+@on_s3
+def test_signatures_take_the_servers_time(io, store):
+    def hours_ahead(request):
+        return round((calendar.timegm(time.strptime(request.headers["x-amz-date"], "%Y%m%dT%H%M%SZ")) - start) / 3600)
+
+    path, start = store.put("f", b"x"), time.time()
+    # A false date sets the clock wrong. The real server then refuses that, and sets it right.
+    store.proxy.inject(403, headers={"Date": formatdate(start + 3 * 3600, usegmt=True)})
+    store.proxy.inject(404)
+    assert io.attempt("stat", path)["rc"] == "NOT_FOUND"
+    io("stat", path)
+    io("stat", path)
+    seen = [(hours_ahead(request), request.status) for request in store.proxy.requests]
+    assert seen == [(0, 403), (3, 404), (3, 403), (0, 200), (0, 200)]
+
+
+@on_s3
+def test_the_bucket_is_asked_when_a_refusal_names_no_region(io, store):
+    path = store.put("f", b"x")
+    for command, status, code in [
+        ("stat", 400, ""),
+        ("get", 301, ""),
+        ("get", 400, "IllegalLocationConstraintException"),
+    ]:
+        store.connect({"s3.region": "us-west-2"})
+        store.proxy.inject(status, body=s3_error(code))
+        io(command, path)
+        assert [request.path for request in store.proxy.requests][1] == f"/{store.server.bucket}"
+
+
+@on_hdfs
+def test_a_rename_that_takes_no_options_still_replaces(io, store):
+    def as_httpfs(request):
+        request.path = request.path.replace("&renameoptions=OVERWRITE", "")
+
+    store.proxy.inject(as_httpfs, "op=RENAME", times=math.inf)
+    for content in (b"first", b"second"):
+        io("replace", f"{store.home}/hint", content)
+        assert store.get("hint") == content
+
+
+@on_hdfs
+def test_a_gateways_exception_may_hide_a_rename(io, store):
+    exception = b'{"RemoteException": {"exception": "SocketTimeoutException", "message": ""}}'
+    store.proxy.inject(403, "op=RENAME", body=exception)
+    with fails("COMMIT_UNKNOWN"):
+        io("put_if_absent", f"{store.home}/v1", b"ours")
+
+
+@on_hdfs
+def test_a_listing_that_goes_nowhere_ends(io, store):
+    statuses = {"FileStatuses": {"FileStatus": [{"pathSuffix": "f", "length": 0, "modificationTime": 0}]}}
+    page = json.dumps({"DirectoryListing": {"partialListing": statuses, "remainingEntries": 1}})
+    store.proxy.inject(200, times=10, body=page.encode())
+    with fails("IO.*next page"):
+        io("list", store.home)
 
 
 @writable_stores
@@ -257,7 +354,7 @@ def test_a_small_file_costs_one_request(io, store):
 def test_announced_ranges_are_coalesced_and_concurrent(io, store):
     content = noise(8 * MIB)
     ranges = [(start * MIB + page * 3000, 2000) for start in range(6) for page in range(10)]
-    store.proxy.latency = 0.3
+    store.proxy.count_round_trips(io.pid)
     io.check_read(store.put("f", content), content, tail=8, announce=ranges, ranges=ranges[::-1])
     assert (len(store.proxy.requests), store.proxy.round_trips) == (7, 2)
 
@@ -348,7 +445,7 @@ def test_credentials(io, store, tmp_path):
 @on_s3
 def test_an_upload_that_timed_out_is_repeated_with_its_encryption(io, store):
     store.connect({"s3.sse.type": "aws:kms", "s3.sse.key": "key"})
-    store.proxy.inject(400, body=b"<Error><Code>RequestTimeout</Code></Error>")
+    store.proxy.inject(400, body=s3_error("RequestTimeout"))
     store.proxy.inject(200)
     io("write", f"{store.home}/f", b"x")
     names = ["x-amz-server-side-encryption", "x-amz-server-side-encryption-aws-kms-key-id"]
@@ -405,6 +502,9 @@ def test_tls_is_verified(io, tmp_path):
             io("get", server.location("f"))
         io.connect(server.url, {"http.ca-file": certificate})
         io.check_content(server.location("f"), b"x")
+        behind = f"http://127.0.0.1:{free_port()}"  # as a proxy, the server answers for any host
+        io.connect(behind, {"http.ca-file": certificate, "http.proxy": server.url})
+        io.check_content(f"{behind}/f", b"x")
 
 
 def test_a_table_reaches_only_its_own_server_and_what_the_user_configured(io, web, proxy_to, tmp_path):

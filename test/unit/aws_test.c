@@ -44,6 +44,9 @@ TEST(signs_the_general_test_suite)
         assert_signature((ice_http_request){ .method = cases[i][0], .url = url, .signer = &signer }, 1440938160000,
                          (ice_props){ 0 }, cases[i][2]);
     }
+    assert_signature((ice_http_request){ .method = "GET", .url = "https://example.amazonaws.com/", .signer = &signer },
+                     1440938160000, PROPS("connection", "close", "user-agent", "ours", "x-amzn-trace-id", "1"),
+                     vanilla);
 }
 
 TEST(signs_the_examples_of_the_s3_reference)
@@ -107,6 +110,33 @@ TEST(credentials_come_whole_from_the_first_source)
     assert_non_null(strstr(found(PROPS("s3.profile-name", "other")), "no access key"));
 }
 
+TEST(profiles_are_read_as_the_aws_tools_read_them)
+{
+    clearenv();
+    set_file("AWS_CONFIG_FILE", "[profile \"a b\"]\nregion: r1\naws_access_key_id: k1\naws_secret_access_key = s:1\n"
+                                "aws_security_token = t1\n[profile\tboth]\nregion = r2\naws_access_key_id = no\n"
+                                "aws_secret_access_key = no\naws_session_token = no\n[profile role]\nrole_arn = a\n");
+    set_file("AWS_SHARED_CREDENTIALS_FILE", "[both]\naws_access_key_id = k2\naws_secret_access_key = s2\n"
+                                            "[role]\naws_access_key_id = no\naws_secret_access_key = no\n");
+    assert_string_equal(found(PROPS("s3.profile-name", "a b")), "k1 s:1 t1 r1");
+    assert_string_equal(found(PROPS("s3.profile-name", "both")), "k2 s2 - r2");
+    assert_non_null(strstr(found(PROPS("s3.profile-name", "role")), "export temporary credentials"));
+    require(!setenv("HOME", test_path("."), 1) && !setenv("AWS_CONFIG_FILE", "~/AWS_CONFIG_FILE", 1) &&
+            !setenv("AWS_DEFAULT_PROFILE", "both", 1));
+    assert_string_equal(found((ice_props){ 0 }), "k2 s2 - r2");
+    require(!setenv("AWS_ACCESS_KEY_ID", "k3", 1) && !setenv("AWS_SECRET_ACCESS_KEY", "s3", 1) &&
+            !setenv("AWS_SECURITY_TOKEN", "t3", 1));
+    assert_string_equal(found((ice_props){ 0 }), "k3 s3 t3 r2");
+}
+
+TEST(a_region_is_in_its_own_partition)
+{
+    assert_string_equal(ice_aws_domain("us-gov-west-1"), "amazonaws.com");
+    assert_string_equal(ice_aws_domain("cn-north-1"), "amazonaws.com.cn");
+    assert_string_equal(ice_aws_domain("eusc-de-east-1"), "amazonaws.eu");
+    assert_string_equal(ice_aws_domain("us-isob-east-1"), "sc2s.sgov.gov");
+}
+
 static const char *endpoint_of(ice_props props)
 {
     const char *endpoint = NULL;
@@ -121,7 +151,8 @@ TEST(a_profiles_keys_go_to_its_endpoint)
     clearenv();
     set_file("AWS_CONFIG_FILE",
              "[default]\n region = r1\n sts =\n   region = no\n   endpoint_url = http://no\n"
-             "[profile all]\nendpoint_url = http://all\n"
+             "[profile all]\nendpoint_url = http://all\n[profile lost]\nservices = missing\n"
+             "[profile off]\nendpoint_url = http://no\nignore_configured_endpoint_urls = true\n"
              "[profile one]\nendpoint_url = http://all\nservices = own\n"
              "[services own]\ns3 =\n  endpoint_url = http://one\nsts =\n  endpoint_url = http://no\n");
     assert_string_equal(found((ice_props){ 0 }), "- - - r1");
@@ -129,6 +160,17 @@ TEST(a_profiles_keys_go_to_its_endpoint)
     assert_string_equal(endpoint_of(PROPS("s3.profile-name", "all")), "http://all");
     assert_string_equal(endpoint_of(PROPS("s3.profile-name", "one")), "http://one");
     assert_string_equal(endpoint_of(PROPS("s3.profile-name", "one", "s3.endpoint", "http://set")), "http://set");
+    assert_string_equal(endpoint_of(PROPS("s3.profile-name", "off")), "aws");
+
+    ice_props lost = PROPS("s3.profile-name", "lost");
+    const char *endpoint = NULL;
+    assert_fails(ice_aws_s3_endpoint(test_ctx, test_arena, &lost, &endpoint), ICE_INVALID, "[services missing]");
+    ice_props_free(&lost);
+
+    require(!setenv("AWS_ENDPOINT_URL", "http://variable", 1));
+    assert_string_equal(endpoint_of(PROPS("s3.profile-name", "all")), "http://variable");
+    require(!setenv("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "true", 1));
+    assert_string_equal(endpoint_of(PROPS("s3.profile-name", "all")), "aws");
 }
 
 static const char *found_after_vending(ice_props vended)
@@ -159,5 +201,6 @@ TEST(an_endpoint_that_a_server_names_gets_none_of_our_credentials)
 }
 
 RUN_TESTS(CASE(signs_the_general_test_suite), CASE(signs_the_examples_of_the_s3_reference),
-          CASE(credentials_come_whole_from_the_first_source), CASE(a_profiles_keys_go_to_its_endpoint),
+          CASE(credentials_come_whole_from_the_first_source), CASE(profiles_are_read_as_the_aws_tools_read_them),
+          CASE(a_region_is_in_its_own_partition), CASE(a_profiles_keys_go_to_its_endpoint),
           CASE(an_endpoint_that_a_server_names_gets_none_of_our_credentials))
