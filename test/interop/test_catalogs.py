@@ -13,6 +13,7 @@ from pyiceberg.exceptions import CommitFailedException
 
 from harness.aws_signer import authorization
 from harness.extension import Database
+from harness.lakes import java_s3_properties
 from harness.pyiceberg_peer import sql_catalog
 from harness.rest_server import Relay, Reply, RestServer
 
@@ -202,6 +203,39 @@ def test_the_servers_configuration_applies(db, relay):
     assert "pageSize=7" in last.path
 
 
+def test_only_the_announced_endpoints_are_used(db, relay, space):
+    def answer(request):
+        reply = relay.forward(request)
+        if request.path == "/v1/config":
+            config = json.loads(reply.body)
+            config["endpoints"] = [endpoint for endpoint in config["endpoints"] if endpoint not in missing]
+            return Reply(200, json.dumps(config).encode())
+        return Reply(405) if request.path.endswith(space) or request.method == "DELETE" else reply
+
+    missing = ["GET /v1/{prefix}/namespaces/{namespace}", "DELETE /v1/{prefix}/namespaces/{namespace}/tables/{table}"]
+    relay.respond = answer
+    db.call("iceberg_catalog", "lake", relay.url)
+    for table in ("first", "second"):
+        db.create(f"{space}.{table}", {"id": "long"}, catalog="lake")
+    with pytest.raises(sqlite3.Error, match="does not offer DELETE"):
+        db.call("iceberg_drop", "lake", f"{space}.first")
+
+
+@pytest.mark.parametrize("status", [400, 404, 406])
+def test_a_catalog_may_refuse_a_second_level_of_namespaces(db, relay, status):
+    listing = Reply(200, b'{"namespaces": [["a"]], "identifiers": [{"name": "t"}]}')
+    relay.respond = lambda request: Reply(status) if "parent=" in request.path else listing
+    assert db.run("SELECT * FROM iceberg_tables(?)", relay.url).rows == [("a", "t")]
+
+
+@pytest.mark.parametrize(("text", "shown"), [(b"Header too long\n", "400: Header too long"), (b"hush?", "withheld")])
+def test_a_reason_in_plain_text_is_shown(db, relay, text, shown):
+    relay.respond = lambda _: Reply(400, text, {"content-type": "text/plain; charset=utf-8"})
+    db.call("iceberg_catalog", "lake", relay.url, "token=hush")
+    with pytest.raises(sqlite3.Error, match=shown):
+        db.run("SELECT * FROM iceberg_tables('lake')")
+
+
 def test_a_table_that_needs_server_side_planning_is_refused(db, relay, space):
     def answer(request):
         body = json.loads(relay.forward(request).body)
@@ -244,6 +278,24 @@ def test_oauth_tokens_are_renewed_and_never_shown(db, relay, space):
     valid[:] = ["fixed"]
     db.call("iceberg_catalog", "lake", relay.url, "token=fixed")
     assert (ids(db), valid) == ([1], ["fixed"])
+
+
+def test_icebergs_server_grants_a_token_and_vends_keys_that_minio_checks(db, s3, proxy_to, tmp_path):
+    temporary = s3.temporary_credentials("vended")
+    properties = (
+        java_s3_properties(s3) | temporary | {"warehouse": s3.location("vended"), "include-credentials": "true"}
+    )
+    with closing(RestServer(tmp_path, properties)) as vendor:
+        catalog, store = proxy_to(vendor.uri), proxy_to(s3.url)
+        db.define_catalog("lake", catalog.url, {"credential": "me&you:s3:cr=t", "s3.endpoint": store.url})
+        create(db, "db.t")
+        db.run("INSERT INTO t VALUES (1), (2)")
+        db.run("DELETE FROM t WHERE id = 1")
+        assert ids(db) == [2]
+    grant, *rest = catalog.requests
+    assert (grant.path, grant.status) == ("/v1/oauth/tokens", 200)
+    assert {request.headers["authorization"] for request in rest} == {"Bearer client-credentials-token:sub=me&you"}
+    assert {request.headers["x-amz-security-token"] for request in store.requests} == {temporary["s3.session-token"]}
 
 
 def test_credentials_go_to_no_other_server(db, server, relay):

@@ -29,7 +29,7 @@ class RestServer:
         class_path = f"{PEERS}/rest/classes:{PEERS}/rest/jars/*:{PEERS}/aws/*:{Path(pyspark.__file__).parent}/jars/*"
         log_settings = Path(__file__).with_name("log4j2.properties")
         command = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", class_path]
-        command += [f"-Dlog4j2.configurationFile={log_settings.as_uri()}", "RestServer"]
+        command += [f"-Dlog4j2.configurationFile={log_settings.as_uri()}", "org.apache.iceberg.rest.RestServer"]
         command += [f"{key}={value}" for key, value in settings.items()]
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, **ENVIRONMENT}

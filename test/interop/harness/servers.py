@@ -6,6 +6,8 @@ MinIO and HDFS also have `get(name)`, and `names(folder)` for the files at every
 """
 
 import getpass
+import hashlib
+import hmac
 import json
 import os
 import re
@@ -14,7 +16,7 @@ import subprocess
 import time
 import urllib.request
 from pathlib import Path
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from pyarrow.fs import FileSelector, S3FileSystem
 
@@ -105,6 +107,35 @@ class Minio(_Process):
             allow_bucket_creation=True,
         )
         self.files.create_dir(self.bucket)
+
+    def temporary_credentials(self, folder):
+        """Properties with keys and a session token from MinIO's own STS, good for nothing outside `folder`."""
+        statement = {"Effect": "Allow", "Action": ["s3:*"], "Resource": [f"arn:aws:s3:::{self.bucket}/{folder}/*"]}
+        policy = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+        form = urlencode({"Action": "AssumeRole", "Version": "2011-06-15", "Policy": policy}).encode()
+        with _direct.open(urllib.request.Request(self.url, form, self._sign_for_sts(form))) as reply:
+            answer = reply.read().decode()
+        names = {
+            "access-key-id": "AccessKeyId",
+            "secret-access-key": "SecretAccessKey",
+            "session-token": "SessionToken",
+        }
+        return {f"s3.{name}": re.search(f"<{tag}>([^<]*)", answer)[1] for name, tag in names.items()}
+
+    def _sign_for_sts(self, form):
+        now, names = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()), "host;x-amz-date"
+        scope = f"{now[:8]}/{self.region}/sts/aws4_request"
+        request = (
+            f"POST\n/\n\nhost:127.0.0.1:{self.port}\nx-amz-date:{now}\n\n{names}\n{hashlib.sha256(form).hexdigest()}"
+        )
+        key = f"AWS4{self.secret}".encode()
+        for text in [
+            *scope.split("/"),
+            f"AWS4-HMAC-SHA256\n{now}\n{scope}\n{hashlib.sha256(request.encode()).hexdigest()}",
+        ]:
+            key = hmac.digest(key, text.encode(), "sha256")
+        proof = f"Credential={self.key}/{scope}, SignedHeaders={names}, Signature={key.hex()}"
+        return {"x-amz-date": now, "Authorization": f"AWS4-HMAC-SHA256 {proof}"}
 
     def location(self, name):
         return f"s3://{self.bucket}/{name}"

@@ -1,10 +1,10 @@
+package org.apache.iceberg.rest; // its adapter is not public
+
 import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.jdbc.JdbcCatalog;
-import org.apache.iceberg.rest.RESTCatalogAdapter;
-import org.apache.iceberg.rest.RESTCatalogServlet;
 import org.sparkproject.jetty.server.Server;
 import org.sparkproject.jetty.server.ServerConnector;
 import org.sparkproject.jetty.servlet.ServletContextHandler;
@@ -12,7 +12,7 @@ import org.sparkproject.jetty.servlet.ServletHolder;
 
 /**
  * Apache Iceberg's REST test server over a JdbcCatalog, whose properties are the arguments, as key=value. Prints its
- * port on 127.0.0.1, and serves until its input ends.
+ * port on 127.0.0.1, and serves until its input ends. With include-credentials=true it vends its own S3 keys.
  */
 public class RestServer {
   public static void main(String[] arguments) throws Exception {
@@ -25,8 +25,9 @@ public class RestServer {
     catalog.setConf(new Configuration());
     catalog.initialize("rest_backend", properties);
 
+    var adapter = new RESTServerCatalogAdapter(new RESTCatalogServer.CatalogContext(catalog, properties));
     ServletContextHandler context = new ServletContextHandler(ServletContextHandler.NO_SESSIONS);
-    context.addServlet(new ServletHolder(new RESTCatalogServlet(new RESTCatalogAdapter(catalog))), "/*");
+    context.addServlet(new ServletHolder(new RESTCatalogServlet(adapter)), "/*");
     Server server = new Server(new InetSocketAddress("127.0.0.1", 0));
     server.setHandler(context);
     server.start();

@@ -16,6 +16,13 @@
       <version>${iceberg.version}</version>
       <classifier>tests</classifier>
     </dependency>
+    <!-- The part of the test server that vends credentials. Maven Central has none for 1.12.0. -->
+    <dependency>
+      <groupId>org.apache.iceberg</groupId>
+      <artifactId>iceberg-open-api</artifactId>
+      <version>1.11.0</version>
+      <classifier>test-fixtures</classifier>
+    </dependency>
     <dependency>
       <groupId>org.xerial</groupId>
       <artifactId>sqlite-jdbc</artifactId>
