@@ -1,12 +1,14 @@
 # The tests of docs/reliability.md. T='name ...' chooses scenarios or fuzz targets.
 #
 # make faults   fails every step of every scenario; SWEEP='-n -s 10' is a quick form. Add SANITIZE=address,undefined.
+# make remote-faults  does so for commits to S3, WebHDFS and REST; REMOTE_SWEEP= takes every step
 # make crashes  checks what a crash would leave at each step of each kind of commit
 # make guest    runs the library in a host with threads, forks and another locale. Add SANITIZE=thread.
 # make replay   runs each fuzz target on its seeds and on the inputs in test/fuzz/regressions
 # make fuzz     runs each under clang's libFuzzer, ASan and UBSan, for FUZZ_SECONDS
 # make coverage counts the lines of core and ext that the tests run, and fails below 90%
 
+REMOTE_SWEEP ?= -n -s 3
 FUZZ_SECONDS ?= 600
 FUZZ_CC ?= clang
 
@@ -21,10 +23,20 @@ logged = $2 >$(BUILD)/$1.log 2>&1 || { cat $(BUILD)/$1.log; exit 1; }; \
 $(BUILD)/fault_%: $(BUILD)/obj/test/fault/%.o $(FAULT_SUPPORT) $(EXT_OBJECTS) $(BUILD)/libcore.a | orc
 	$(call step,LINK,$@) $(CC) $(ICE_LDFLAGS) $(WRAPPED:%=-Wl,--wrap=%) $^ -lsqlite3 $(LIBS) -lcmocka -o $@
 
-.PHONY: faults crashes guest
+REMOTE_WRAPPED := $(WRAPPED) rig_start rig_open inject_survey ice_sink_open ice_http_attempt
+REMOTE_SUPPORT := $(patsubst %,$(BUILD)/obj/test/fault/%.o,sweep rig scenario remote_scenarios server services \
+	disk inject)
+
+$(BUILD)/remote_sweep: $(REMOTE_SUPPORT) $(EXT_OBJECTS) $(BUILD)/libcore.a | orc
+	$(call step,LINK,$@) $(CC) $(ICE_LDFLAGS) $(REMOTE_WRAPPED:%=-Wl,--wrap=%) $^ -lsqlite3 $(LIBS) -o $@
+
+.PHONY: faults remote-faults crashes guest
 
 faults: $(BUILD)/fault_sweep
 	@$(call logged,faults,$< $(SWEEP) $(T))
+
+remote-faults: $(BUILD)/remote_sweep
+	@$(call logged,remote-faults,$< $(REMOTE_SWEEP) $(T))
 
 crashes: $(BUILD)/fault_crash
 	@$(call logged,crashes,$< $(T))
@@ -64,7 +76,7 @@ $(BUILD)/fuzz_search: $(FUZZ_OBJECTS) $(BUILD)/libcore.a | orc
 .PHONY: replay fuzz
 replay: $(FUZZ_TARGETS:%=replay-%)
 
-# `make faults` has no servers, so the code that talks to them is swept here.
+# `make remote-faults` only commits, so loading and listing from servers are swept here.
 replay-%: $(BUILD)/fuzz_replay $(FUZZ_HOME)/seeds
 	@$(call logged,$@,(cd $(FUZZ_HOME) && ICEBERG_FUZZ=$* $(abspath $<) $(if $(filter $(SERVICES),$*),-f) \
 		$(addsuffix /*,seeds/$* $(call fuzz_inputs,$*))))

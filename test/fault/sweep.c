@@ -80,6 +80,8 @@ static int go_on(trial *run)
 
 static bool is_fitting(const trial *run, int code)
 {
+    if (rig_connection->last_error == ICE_COMMIT_UNKNOWN && code == SQLITE_ERROR)
+        return true;
     if (run->kind == FAIL_CANCEL || run->kind == FAIL_INTERRUPT)
         return code == SQLITE_INTERRUPT;
     if (run->kind == FAIL_STORAGE || run->kind == FAIL_SYSTEM_CALL)

@@ -1,0 +1,106 @@
+/* fault/remote_scenarios.c: in place of scenarios.c, writes and commits that go through libcurl to fault/server.c. */
+#include "base/map.h"
+#include "io/backend.h"
+#include "io/network.h"
+#include "test/fault/inject.h"
+#include "test/fault/scenario.h"
+#include "test/fault/server.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A manifest then goes up in parts, and a data file whole. */
+enum { PIECE_BYTES = 1500, ADDRESS_BYTES = 32, SAMPLED_STEPS = 101 };
+
+/* One request at a time, so that the steps come in the same order in each run. */
+#define SETTINGS "SELECT iceberg_config('http.concurrency', 1), iceberg_config('hdfs.http-address', server());"
+#define OPEN(place) SETTINGS "CREATE VIRTUAL TABLE t USING iceberg(" place ");"
+#define BUILD(place) OPEN(place ", id long, city string") "INSERT INTO t VALUES (1, 'Oslo');"
+#define INSERT "INSERT INTO t VALUES (2, 'Lima');"
+#define ON_S3 "'s3://" WORK "/db/t'"
+#define ON_HDFS "'hdfs://cluster/" WORK "/db/t'"
+
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
+const scenario scenarios[] = {
+    { "s3", BUILD(ON_S3), OPEN(ON_S3), INSERT },
+    { "hdfs", BUILD(ON_HDFS), OPEN(ON_HDFS), INSERT },
+    { "rest", BUILD("'" WORK "/db/t'"), OPEN("'db.t', catalog='lake'"), INSERT },
+};
+
+const size_t scenario_count = ICE_COUNT(scenarios);
+
+static char address[ADDRESS_BYTES];
+
+WRAP(void, rig_start, void)
+{
+    __real_rig_start();
+    snprintf(address, sizeof address, "http://127.0.0.1:%d", server_start());
+    const char *const variables[][2] = {
+        { "AWS_ENDPOINT_URL", address },
+        { "AWS_ACCESS_KEY_ID", "key" },
+        { "AWS_SECRET_ACCESS_KEY", "secret" },
+        { "PYICEBERG_CATALOG__LAKE__URI", address },
+        { "PYICEBERG_CATALOG__LAKE__CREDENTIAL", "client:secret" },
+    };
+    clearenv();
+    for (size_t i = 0; i < ICE_COUNT(variables); i++)
+        setenv(variables[i][0], variables[i][1], 1);
+}
+
+static void give_address(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    (void)count, (void)arguments;
+    sqlite3_result_text(call, address, -1, SQLITE_STATIC);
+}
+
+WRAP(sqlite3 *, rig_open, bool loaded)
+{
+    sqlite3 *db = __real_rig_open(loaded);
+    sqlite3_create_function(db, "server", 0, SQLITE_UTF8, NULL, give_address, NULL, NULL);
+    return db;
+}
+
+WRAP(ice_rc, ice_sink_open, ice_ctx *ctx, ice_io *io, const char *path, ice_sink **out)
+{
+    ice_rc rc = __real_ice_sink_open(ctx, io, path, out);
+    if (!rc)
+        (*out)->piece_bytes = PIECE_BYTES;
+    return rc;
+}
+
+/* Not 0 from the sending of a change until its reply, or for a commit until the next request. Tells their kinds apart.
+ */
+static uint64_t change_under_way;
+
+/* A request that was given up takes effect now, not while the table is being looked at. */
+WRAP(ice_rc, ice_http_attempt, ice_ctx *ctx, ice_attempt *attempt, ice_http_reply *reply)
+{
+    const ice_http_request *request = attempt->request;
+    bool is_commit = strstr(request->url, "metadata.json") || strstr(request->url, "/tables/");
+    uint64_t kind = ice_hash(ice_slice_text(request->method)) + (is_commit ? 0 : 1 + request->repeat);
+    change_under_way = request->method[0] == 'P' ? kind : 0;
+    ice_rc rc = __real_ice_http_attempt(ctx, attempt, reply);
+    if (!is_commit)
+        change_under_way = 0;
+    if (rc)
+        server_drain();
+    return rc;
+}
+
+static void (*visit_site)(size_t step, uint64_t site);
+
+/* All requests share their call sites, so -n alone would try only the first. This keeps the sites at which a change may
+ * have taken effect, for each kind of change, and a sample of the other steps. */
+static void visit_step(size_t step, uint64_t site)
+{
+    static size_t other_steps;
+    visit_site(step, change_under_way ? site ^ change_under_way : ++other_steps / SAMPLED_STEPS + 1);
+}
+
+WRAP(void, inject_survey, fault_kind kind, void (*visit)(size_t step, uint64_t site))
+{
+    visit_site = visit;
+    change_under_way = 0;
+    __real_inject_survey(kind, visit_step);
+}
