@@ -1,42 +1,40 @@
-/* txn/key_index.h: a hash table from keys to rows, which may share a key. Rows are found newest first, and only the
- * newest can be taken out, which is all that a rollback needs. */
+/* txn/key_index.h: from keys to rows, which may share a key, within a share of the `memory` setting.
+ *
+ * The newest rows are in a hash table. When that is full it becomes a run on disk, and runs of like size are merged,
+ * which keeps their number logarithmic. A Bloom filter over all the runs spares most absent keys a read. */
 #ifndef ICE_TXN_KEY_INDEX_H
 #define ICE_TXN_KEY_INDEX_H
 
-#include "base/ctx.h"
+#include "txn/key_run.h"
 
-/* A randomly seeded 128-bit hash, which stands for the values: a collision is less likely than a hardware fault. */
-typedef struct {
-    uint64_t low, high;
-} ice_key;
-
-typedef struct {
-    ice_key key;
-    int64_t position;
-    uint32_t tag;  /* the caller's */
-    uint32_t next; /* private */
-} ice_key_row;
-
-/* Starts as { 0 }. */
+/* Starts as { 0 }. All of it is private. */
 typedef struct {
     ice_key_row *rows;
     size_t count, capacity;
-    uint32_t *heads; /* an index plus one; 0 when empty */
-    size_t head_count;
+    uint32_t *heads; /* by the top bits of `key.low`: an index plus one; 0 when empty */
+    unsigned head_bits;
+
+    ice_key_run **runs; /* oldest first */
+    size_t run_count, run_capacity;
+    uint64_t *filter;
+    size_t filter_words;
+
+    ice_key sought;
+    uint32_t next_row; /* as in `heads` */
+    size_t runs_left;
+    bool in_run;
 } ice_key_index;
 
-static inline bool ice_key_equal(ice_key a, ice_key b)
-{
-    return a.low == b.low && a.high == b.high;
-}
-
+/* After a failure it has the rows that it had. */
 ICE_CHECKED ice_rc ice_key_index_add(ice_ctx *ctx, ice_key_index *index, ice_key key, int64_t position, uint32_t tag);
 
-/* The newest row with the key, or with `after` the newest that is older than that one. NULL when there is none. */
-const ice_key_row *ice_key_index_find(const ice_key_index *index, ice_key key, const ice_key_row *after);
+/* Goes through the rows that have the key; newest first, if they were added by rising position. Each is valid until the
+ * next, and NULL ends them. */
+void ice_key_index_seek(ice_key_index *index, ice_key key);
+ICE_CHECKED ice_rc ice_key_index_next(ice_ctx *ctx, ice_key_index *index, const ice_key_row **out);
 
-/* Keeps the oldest `count` rows. */
-void ice_key_index_truncate(ice_key_index *index, size_t count);
+/* Takes out the rows from `position` on. Unless that is 0, they must have been added by rising position. */
+void ice_key_index_truncate(ice_key_index *index, int64_t position);
 
 /* Leaves { 0 }. */
 void ice_key_index_free(ice_key_index *index);

@@ -25,7 +25,9 @@ struct ice_keys {
     uint32_t *column_of; /* by leaf */
 
     ice_key_index inserted; /* by position; the tag says whether the key is claimed */
+    int64_t inserted_count;
     ice_key_index existing; /* the tag indexes `files` */
+    uint32_t last_file;     /* the tag of the row that was indexed last */
     ice_map files;          /* by path; each value is an entry */
     ice_scan *scan;
     int64_t probes, index_cost;
@@ -175,11 +177,9 @@ static ice_rc intern_file(ice_ctx *ctx, ice_keys *keys, const ice_entry *file, u
 
 static ice_rc index_row(ice_ctx *ctx, ice_keys *keys, ice_key key, const ice_batch *batch, uint32_t row)
 {
-    ice_key_index *index = &keys->existing;
-    bool same_file = row > 0 && index->count && ice_batch_file(batch, row) == ice_batch_file(batch, row - 1);
-    uint32_t file = same_file ? index->rows[index->count - 1].tag : 0;
-    ice_rc rc = same_file ? ICE_OK : intern_file(ctx, keys, ice_batch_file(batch, row), &file);
-    return rc ? rc : ice_key_index_add(ctx, index, key, ice_batch_position(batch, row), file);
+    bool same_file = row > 0 && ice_batch_file(batch, row) == ice_batch_file(batch, row - 1);
+    ice_rc rc = same_file ? ICE_OK : intern_file(ctx, keys, ice_batch_file(batch, row), &keys->last_file);
+    return rc ? rc : ice_key_index_add(ctx, &keys->existing, key, ice_batch_position(batch, row), keys->last_file);
 }
 
 /* Puts into `existing` at least the committed rows that have the key. */
@@ -225,13 +225,15 @@ ice_rc ice_keys_find(ice_ctx *ctx, ice_keys *keys, const ice_deletions *deletion
     bool claimed = false; /* then all older rows with the key are deleted */
     ice_rc rc = ICE_OK;
     keys->found_count = 0;
-    while (!rc && !claimed && (row = ice_key_index_find(&keys->inserted, keys->key, row))) {
+    ice_key_index_seek(&keys->inserted, keys->key);
+    while (!rc && !claimed && !(rc = ice_key_index_next(ctx, &keys->inserted, &row)) && row) {
         claimed = row->tag;
         rc = note_if_live(ctx, keys, deletions, (ice_row_ref){ &keys->pending_file, row->position });
     }
     if (!rc && !claimed && !keys->indexed)
         rc = load_existing(ctx, keys);
-    while (!rc && !claimed && (row = ice_key_index_find(&keys->existing, keys->key, row)))
+    ice_key_index_seek(&keys->existing, keys->key);
+    while (!rc && !claimed && !(rc = ice_key_index_next(ctx, &keys->existing, &row)) && row)
         rc = note_if_live(ctx, keys, deletions, (ice_row_ref){ keys->files.entries[row->tag].value, row->position });
     *out = keys->found;
     *count = keys->found_count;
@@ -240,21 +242,27 @@ ice_rc ice_keys_find(ice_ctx *ctx, ice_keys *keys, const ice_deletions *deletion
 
 ice_rc ice_keys_add(ice_ctx *ctx, ice_keys *keys, bool claim)
 {
-    return ice_key_index_add(ctx, &keys->inserted, keys->key, (int64_t)keys->inserted.count, claim);
+    ice_rc rc = ice_key_index_add(ctx, &keys->inserted, keys->key, keys->inserted_count, claim);
+    keys->inserted_count += !rc;
+    return rc;
 }
 
 void ice_keys_truncate(ice_keys *keys, int64_t count)
 {
-    ice_key_index_truncate(&keys->inserted, (size_t)count);
+    ice_key_index_truncate(&keys->inserted, count);
+    keys->inserted_count = ICE_MIN(keys->inserted_count, count);
 }
 
 static ice_rc refuse_claimed(ice_ctx *ctx, ice_keys *keys, ice_key key, const ice_batch *batch, uint32_t row)
 {
-    for (const ice_key_row *ours = NULL; (ours = ice_key_index_find(&keys->inserted, key, ours));)
+    const ice_key_row *ours = NULL;
+    ice_rc rc;
+    ice_key_index_seek(&keys->inserted, key);
+    while (!(rc = ice_key_index_next(ctx, &keys->inserted, &ours)) && ours)
         if (ours->tag)
             return ice_fail(ctx, ICE_CONFLICT, "it wrote a row with the same key, in %s",
                             ice_batch_file(batch, row)->path);
-    return ICE_OK;
+    return rc;
 }
 
 ice_rc ice_keys_check(ice_ctx *ctx, ice_keys *keys, const ice_state *state, const ice_entry *file)

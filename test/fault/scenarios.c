@@ -62,6 +62,9 @@ const scenario scenarios[] = {
     { "insert-variant", CREATE(", extra variant" V3), OPEN,
       "INSERT INTO t (id, extra) VALUES (1, '{\"a\":[1,2.5,\"x\"],\"b\":null}');" },
     { "upsert", FILLED(""), OPEN, "INSERT OR REPLACE" ROWS(1, 5, 7) },
+    { "upsert-spilled", FILLED(""), OPEN "SELECT iceberg_config('memory', '64KB');",
+      "WITH RECURSIVE c(n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM c WHERE n < 520)"
+      " INSERT OR IGNORE INTO t (id) SELECT n % 515 FROM c;" },
     { "delete", FILLED(BY_CITY), OPEN, "DELETE FROM t WHERE id IN (1, 3);" },
     { "update-vectors", FILLED(V3) "DELETE FROM t WHERE id = 1;", OPEN, "UPDATE t SET price = 9 WHERE id = 2;" },
     { "update-copy", FILLED(COPY_ON_WRITE), OPEN, "UPDATE t SET city = 'Rome' WHERE id = 2;" },
