@@ -4,6 +4,8 @@
 #include "type/text.h"
 #include "type/time.h"
 
+enum { SHORT_TEXT_BYTES = 256 };
+
 /* SQLite takes a column's affinity from words in its declared type, which also tells drivers what it holds. */
 static const struct {
     ice_form form;
@@ -84,15 +86,21 @@ int ice_register_collations(sqlite3 *db)
     return sqlite3_create_collation(db, ice_form_collation(ICE_AS_DECIMAL_TEXT), SQLITE_UTF8, NULL, compare_decimals);
 }
 
-void ice_result_text(sqlite3_context *result, ice_slice text)
+bool ice_terminate(ice_slice text, char *out, size_t size)
 {
-    sqlite3_result_text64(result, text.len ? (const char *)text.ptr : "", text.len, SQLITE_TRANSIENT, SQLITE_UTF8);
+    if (text.len >= size || (text.len && memccpy(out, text.ptr, '\0', text.len)))
+        return false;
+    out[text.len] = '\0';
+    return true;
 }
 
-void ice_result_time(sqlite3_context *result, const ice_type *type, int64_t value)
+void ice_result_text(sqlite3_context *result, ice_slice text)
 {
-    char text[ICE_TEXT_BYTES];
-    ice_result_text(result, ice_slice_of(text, (size_t)(ice_put_temporal(text, type->id, value) - text)));
+    char copy[SHORT_TEXT_BYTES];
+    if (ice_terminate(text, copy, sizeof copy))
+        ice_result_terminated(result, copy);
+    else
+        sqlite3_result_text64(result, (const char *)text.ptr, text.len, SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
 static void result_number(sqlite3_context *result, const ice_type *type, const ice_value *value)

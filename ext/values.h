@@ -34,6 +34,15 @@ static inline bool ice_decimal_is_integer(const ice_type *type, ice_i128 unscale
 void ice_result_value(sqlite3_context *result, const ice_type *type, ice_form form, const ice_value *value);
 
 void ice_result_text(sqlite3_context *result, ice_slice text);
-void ice_result_time(sqlite3_context *result, const ice_type *type, int64_t value);
+
+/* Copies the text and a NUL, unless that is too long or the text has a NUL of its own. */
+bool ice_terminate(ice_slice text, char *out, size_t size);
+
+/* Text that is passed with a length gets no NUL, and SQLite reallocates it to add one as soon as a function or the host
+ * reads it. For short text that costs more than all the rest. */
+static inline void ice_result_terminated(sqlite3_context *result, const char *text)
+{
+    sqlite3_result_text(result, text, -1, SQLITE_TRANSIENT);
+}
 
 #endif

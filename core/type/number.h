@@ -54,8 +54,10 @@ char *ice_put_positional(char *out, const ice_number *number); /* `0.025`, `100.
 /* For values below 100. */
 static inline char *ice_put_two_digits(char *out, unsigned value)
 {
-    out[0] = (char)('0' + value / 10);
-    out[1] = (char)('0' + value % 10);
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233343536373839"
+                                "40414243444546474849505152535455565758596061626364656667686970717273747576777879"
+                                "8081828384858687888990919293949596979899";
+    memcpy(out, &pairs[(size_t)value * 2], 2);
     return out + 2;
 }
 

@@ -199,11 +199,12 @@ static char *put_date(char *out, int64_t days)
 static char *put_clock(char *out, uint64_t seconds)
 {
     uint64_t hours = seconds / 3600;
+    unsigned rest = (unsigned)(seconds - hours * 3600);
     out = hours < 100 ? ice_put_two_digits(out, (unsigned)hours) : ice_put_digits(out, hours, 2);
     *out++ = ':';
-    out = ice_put_two_digits(out, (unsigned)(seconds % 3600) / 60);
+    out = ice_put_two_digits(out, rest / 60);
     *out++ = ':';
-    return ice_put_two_digits(out, (unsigned)(seconds % 3600) % 60);
+    return ice_put_two_digits(out, rest % 60);
 }
 
 static char *put_fraction(char *out, uint32_t fraction, int digits)
@@ -218,7 +219,7 @@ static char *put_fraction(char *out, uint32_t fraction, int digits)
     return ice_put_two_digits(out, fraction % 100);
 }
 
-/* Inlined, like the next, so that the divisions are by constants. */
+/* Inlined, like its callers, so that the divisions are by constants. */
 static inline char *put_time(char *out, uint64_t units, int64_t per_second, int digits)
 {
     uint32_t fraction = (uint32_t)(units % (uint64_t)per_second);
@@ -226,11 +227,15 @@ static inline char *put_time(char *out, uint64_t units, int64_t per_second, int 
     return fraction ? put_fraction(out, fraction, digits) : out;
 }
 
-static inline char *put_timestamp(char *out, int64_t units, int64_t per_day, int digits)
+static inline char *put_time_of_day(char *out, int64_t units, int64_t per_day, int digits)
 {
-    out = put_date(out, ice_floor_div(units, per_day));
     *out++ = ' ';
     return put_time(out, (uint64_t)ice_floor_mod(units, per_day), per_day / (24 * 60 * 60), digits);
+}
+
+static inline char *put_timestamp(char *out, int64_t units, int64_t per_day, int digits)
+{
+    return put_time_of_day(put_date(out, ice_floor_div(units, per_day)), units, per_day, digits);
 }
 
 char *ice_put_temporal(char *out, ice_type_id type, int64_t value)
@@ -245,6 +250,37 @@ char *ice_put_temporal(char *out, ice_type_id type, int64_t value)
     if (value < 0)
         *out++ = '-';
     return put_time(out, value < 0 ? 0 - (uint64_t)value : (uint64_t)value, MICROS_PER_SECOND, MICRO_DIGITS);
+}
+
+static inline char *keep_date(ice_time_writer *writer, int64_t day)
+{
+    if (!writer->date_length || day != writer->day) {
+        writer->date_length = (uint32_t)(put_date(writer->text, day) - writer->text);
+        writer->day = day;
+    }
+    return writer->text + writer->date_length;
+}
+
+static inline char *write_timestamp(ice_time_writer *writer, int64_t units, int64_t per_day, int digits)
+{
+    return put_time_of_day(keep_date(writer, ice_floor_div(units, per_day)), units, per_day, digits);
+}
+
+const char *ice_time_write(ice_time_writer *writer, ice_type_id type, int64_t value)
+{
+    char *end;
+    if (type == ICE_TIMESTAMP || type == ICE_TIMESTAMPTZ) {
+        end = write_timestamp(writer, value, ICE_MICROS_PER_DAY, MICRO_DIGITS);
+    } else if (type == ICE_DATE) {
+        end = keep_date(writer, value);
+    } else if (type != ICE_TIME) {
+        end = write_timestamp(writer, value, ICE_NANOS_PER_DAY, NANO_DIGITS);
+    } else {
+        writer->date_length = 0;
+        end = ice_put_temporal(writer->text, type, value);
+    }
+    *end = '\0';
+    return writer->text;
 }
 
 /* Whether the text is sure to be a prefix of what it stands for, valid or not: it has no offset, `T` or long year. */

@@ -2,7 +2,7 @@
 #ifndef ICE_TYPE_TIME_H
 #define ICE_TYPE_TIME_H
 
-#include "type/value.h"
+#include "type/text.h"
 
 #define ICE_MICROS_PER_DAY INT64_C(86400000000)
 #define ICE_NANOS_PER_DAY INT64_C(86400000000000)
@@ -28,6 +28,16 @@ int64_t ice_days_from_civil(ice_civil_date date);
 
 /* Writes a date, time or timestamp without a NUL, and returns its end. A year outside 0000 to 9999 gets a sign. */
 char *ice_put_temporal(char *out, ice_type_id type, int64_t value);
+
+/* Writes one column's values, which mostly lie in the same day as the one before. Starts as { 0 }. */
+typedef struct {
+    uint32_t date_length; /* of the text that stands for `day`; 0 when there is none */
+    int64_t day;
+    char text[ICE_TEXT_BYTES];
+} ice_time_writer;
+
+/* The same text, with a NUL. Valid until the next call. */
+const char *ice_time_write(ice_time_writer *writer, ice_type_id type, int64_t value);
 
 /* What a text said, moved to UTC when it had an offset. */
 typedef struct {

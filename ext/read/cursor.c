@@ -5,16 +5,19 @@
 #include "ext/read/changes.h"
 #include "ext/write/enlistment.h"
 #include "type/decimal.h"
+#include "type/time.h"
 
 /* The commonest values reach SQLite straight from their arrays. Set for each batch, when a column is first asked for.
  */
 typedef struct {
-    enum { UNPREPARED, GENERAL, INTEGERS, REALS, STRINGS, DECIMALS, TIMES } kind;
+    enum { UNPREPARED, GENERAL, INTEGERS, REALS, STRINGS, ONE_STRING, DECIMALS, TIMES } kind;
     uint32_t row_mask; /* 0 for a constant */
     const uint8_t *nulls;
     const uint32_t *codes;
     const void *values;
     const ice_type *type;
+    char one_string[ICE_TEXT_BYTES];
+    ice_time_writer times; /* outlasts the batch */
 } shortcut;
 
 typedef struct {
@@ -206,20 +209,28 @@ static ice_rc hidden_column(cursor *c, sqlite3_context *result, ice_hidden_colum
     return rc;
 }
 
-static shortcut find_shortcut(const ice_vector *vector, ice_form form)
+static bool take_one_string(shortcut *s, const ice_vector *vector)
 {
-    shortcut found = { GENERAL,     vector->constant ? 0 : UINT32_MAX, vector->nulls, vector->codes, vector->values,
-                       vector->type };
+    return vector->constant && !ice_vector_is_null(vector, 0) &&
+           ice_terminate(ice_vector_get(vector, 0).s, s->one_string, sizeof s->one_string);
+}
+
+static void prepare_shortcut(shortcut *s, const ice_vector *vector, ice_form form)
+{
+    s->row_mask = vector->constant ? 0 : UINT32_MAX;
+    s->nulls = vector->nulls;
+    s->codes = vector->codes;
+    s->values = vector->values;
+    s->type = vector->type;
     ice_storage storage = ice_storage_of(vector->type);
     if (form == ICE_AS_STRING)
-        found.kind = STRINGS;
+        s->kind = take_one_string(s, vector) ? ONE_STRING : STRINGS;
     else if (form == ICE_AS_NUMBER && storage != ICE_I128)
-        found.kind = storage == ICE_I64 ? INTEGERS : REALS;
+        s->kind = storage == ICE_I64 ? INTEGERS : REALS;
     else if (form == ICE_AS_NUMBER && vector->type->scale)
-        found.kind = DECIMALS;
-    else if (form == ICE_AS_TIME)
-        found.kind = TIMES;
-    return found;
+        s->kind = DECIMALS;
+    else
+        s->kind = form == ICE_AS_TIME ? TIMES : GENERAL;
 }
 
 static ice_rc fetch_column(cursor *c, uint32_t index)
@@ -240,7 +251,7 @@ static ice_rc stored_column(cursor *c, sqlite3_context *result, int number)
     const ice_vector *vector = &c->batch->columns[column->index];
     ice_form form = vector->type->id == ICE_STRING ? ICE_AS_STRING : column->form; /* an index has JSON ready */
     if (c->shortcuts[number].kind == UNPREPARED)
-        c->shortcuts[number] = find_shortcut(vector, form);
+        prepare_shortcut(&c->shortcuts[number], vector, form);
     if (form != ICE_AS_JSON) {
         ice_value value = ice_vector_get(vector, c->row);
         ice_result_value(result, vector->type, form, &value);
@@ -269,12 +280,18 @@ __attribute__((noinline)) static int any_column(cursor *c, sqlite3_context *resu
     return ice_to_sqlite(rc);
 }
 
-int ice_cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
+/* Out of line, like the other slow ways, so that the commonest values pay for no saved registers. */
+__attribute__((noinline)) static void computed_column(shortcut *s, sqlite3_context *result, uint32_t slot)
 {
-    cursor *c = (cursor *)base;
-    const shortcut *s = &c->shortcuts[column];
-    if (c->may_update && sqlite3_vtab_nochange(result))
-        return SQLITE_OK;
+    if (s->kind == DECIMALS)
+        sqlite3_result_double(result, ice_decimal_to_double(((const ice_i128 *)s->values)[slot], s->type->scale));
+    else
+        ice_result_terminated(result, ice_time_write(&s->times, s->type->id, ((const int64_t *)s->values)[slot]));
+}
+
+static inline int give_column(cursor *c, sqlite3_context *result, int column)
+{
+    shortcut *s = &c->shortcuts[column];
     if (s->kind <= GENERAL)
         return any_column(c, result, column);
     uint32_t row = c->row & s->row_mask;
@@ -287,11 +304,22 @@ int ice_cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int co
         sqlite3_result_int64(result, ((const int64_t *)s->values)[slot]);
     else if (s->kind == STRINGS)
         ice_result_text(result, ((const ice_slice *)s->values)[slot]);
-    else if (s->kind == DECIMALS)
-        sqlite3_result_double(result, ice_decimal_to_double(((const ice_i128 *)s->values)[slot], s->type->scale));
+    else if (s->kind == ONE_STRING)
+        ice_result_terminated(result, s->one_string);
     else
-        ice_result_time(result, s->type, ((const int64_t *)s->values)[slot]);
+        computed_column(s, result, slot);
     return SQLITE_OK;
+}
+
+__attribute__((noinline)) static int column_of_update(cursor *c, sqlite3_context *result, int column)
+{
+    return sqlite3_vtab_nochange(result) ? SQLITE_OK : give_column(c, result, column);
+}
+
+int ice_cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
+{
+    cursor *c = (cursor *)base;
+    return c->may_update ? column_of_update(c, result, column) : give_column(c, result, column);
 }
 
 int ice_cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out)

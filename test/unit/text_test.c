@@ -187,6 +187,23 @@ TEST(every_date_and_timestamp_reads_back)
     assert_string_equal(text_of(types[1], (ice_value){ .i = INT64_MAX }), "+294247-01-10 04:00:54.775807");
 }
 
+TEST(a_writer_that_remembers_the_date_gives_the_same_text)
+{
+    const ice_type *types[] = { sample_type("date"), sample_type("time"), sample_type("timestamp"),
+                                sample_type("timestamptz_ns") };
+    const ice_type *type = types[0];
+    ice_time_writer writer = { 0 };
+    int64_t number = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        if (test_random() % 8 == 0)
+            type = types[test_random() % ICE_COUNT(types)];
+        int64_t step = (int64_t)test_random() >> (2 + test_random() % 62);
+        number = test_random() % 8 ? number + (step >> 20) : step;
+        ice_value value = { .i = type->id == ICE_DATE ? number >> 36 : number };
+        assert_string_equal(ice_time_write(&writer, type->id, value.i), text_of(type, value));
+    }
+}
+
 /* Each text is a real time with one character changed, which it may survive. */
 TEST(the_quick_way_to_a_timestamp_agrees_with_the_general_one)
 {
@@ -276,5 +293,6 @@ TEST(decimals_rescale_and_know_their_width)
 RUN_TESTS(CASE(text_converts_as_people_write_it), CASE(text_that_would_lose_something_is_refused),
           CASE(numbers_convert_when_nothing_is_lost), CASE(a_geometry_has_to_be_wkb),
           CASE(doubles_and_decimals_agree_with_the_c_library), CASE(every_date_and_timestamp_reads_back),
+          CASE(a_writer_that_remembers_the_date_gives_the_same_text),
           CASE(the_quick_way_to_a_timestamp_agrees_with_the_general_one), CASE(the_time_collation_compares_instants),
           CASE(the_decimal_collation_compares_numbers), CASE(decimals_rescale_and_know_their_width))
