@@ -7,7 +7,7 @@
 #include "write/sort_key.h"
 #include "write/sorter.h"
 
-enum { MOST_GROUPS = 1 << 15, MOST_DISTINCT_KEYS = 1 << 20 };
+enum { MOST_GROUPS = 1 << 17, MOST_DISTINCT_KEYS = 1 << 20 };
 
 /* Where a column of the scan is kept: a stored row has such columns, then its place, then its key if it needs one. */
 typedef struct {

@@ -130,6 +130,34 @@ TEST(keeps_the_order_of_arrival_without_keys)
     sort_and_check(false, 10000, 2000);
 }
 
+static void check_stable_order(const ice_slice *keys, uint32_t *rows, uint32_t count)
+{
+    assert_ok(ice_merge_sort(test_ctx, keys, rows, count));
+    for (uint32_t i = 1; i < count; i++) {
+        int order = ice_slice_compare(keys[rows[i - 1]], keys[rows[i]]);
+        assert_true(order < 0 || (order == 0 && rows[i - 1] < rows[i]));
+    }
+}
+
+/* Fewer or more of them than go beside a row, also past those that are compared beforehand. */
+TEST(merge_sort_finds_the_bytes_that_differ)
+{
+    enum { COUNT = 300, LONGEST = 100 };
+    static uint8_t bytes[COUNT][LONGEST];
+    ice_slice keys[COUNT];
+    uint32_t rows[COUNT];
+    for (int round = 0; round < 200; round++) {
+        size_t len = 1 + test_random() % LONGEST, spacing = 1 + test_random() % 12, ragged = 1 + test_random() % 2;
+        for (uint32_t row = 0; row < COUNT; row++) {
+            for (size_t i = 0; i < len; i++)
+                bytes[row][i] = i % spacing == spacing / 2 && test_random() % 16 == 0;
+            keys[row] = ice_slice_of(bytes[row], len - test_random() % ragged);
+            rows[row] = row;
+        }
+        check_stable_order(keys, rows, COUNT);
+    }
+}
+
 /* Zeros and prefixes test the padding of the bytes that are kept beside a row. */
 TEST(merge_sort_is_stable_and_can_be_cancelled)
 {
@@ -147,11 +175,7 @@ TEST(merge_sort_is_stable_and_can_be_cancelled)
     ice_ctx cancelled = *test_ctx;
     cancelled.cancel = &test_cancelled;
     assert_int_equal(ice_merge_sort(&cancelled, keys, rows, COUNT), ICE_CANCELLED);
-    assert_ok(ice_merge_sort(test_ctx, keys, rows, COUNT));
-    for (uint32_t i = 1; i < COUNT; i++) {
-        int order = ice_slice_compare(keys[rows[i - 1]], keys[rows[i]]);
-        assert_true(order < 0 || (order == 0 && rows[i - 1] < rows[i]));
-    }
+    check_stable_order(keys, rows, COUNT);
 }
 
 /* `values` ascend in Iceberg's order, null first. */
@@ -207,4 +231,4 @@ TEST(keys_follow_the_sort_order)
 
 RUN_TESTS(CASE(sorts_in_memory), CASE(merges_spilled_runs), CASE(merges_more_runs_than_fit_in_one_pass),
           CASE(keeps_the_order_of_arrival_without_keys), CASE(merge_sort_is_stable_and_can_be_cancelled),
-          CASE(keys_follow_the_sort_order))
+          CASE(merge_sort_finds_the_bytes_that_differ), CASE(keys_follow_the_sort_order))
