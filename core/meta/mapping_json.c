@@ -54,6 +54,7 @@ typedef struct {
     ice_map nodes; /* a parent's address and a field id, to the field's object */
     ice_map names; /* a parent's address and a name */
     ice_buf key;
+    int32_t last_old_id; /* fields up to this id get no node of their own */
 } merger;
 
 static ice_rc put_under(merger *m, ice_map *map, const json_t *parent, ice_slice rest, ice_map_entry **out)
@@ -65,13 +66,13 @@ static ice_rc put_under(merger *m, ice_map *map, const json_t *parent, ice_slice
     return rc ? rc : ice_map_put(m->ctx, map, ice_buf_slice(&m->key), out);
 }
 
-static ice_rc find_node(merger *m, json_t *parent, int64_t field_id, json_t **out)
+static ice_rc find_node(merger *m, json_t *parent, int64_t field_id, bool may_add, json_t **out)
 {
     ice_map_entry *entry;
     ice_rc rc = put_under(m, &m->nodes, parent, ice_slice_of(&field_id, sizeof field_id), &entry);
     if (rc)
         return rc;
-    if (!entry->value || field_id == ICE_ABSENT) {
+    if (may_add && (!entry->value || field_id == ICE_ABSENT)) {
         if (!json_object_get(parent, "fields"))
             rc = ice_json_set(m->ctx, parent, "fields", json_array());
         if (rc)
@@ -99,11 +100,11 @@ static ice_rc merge_type(merger *m, json_t *parent, const ice_type *type)
     ice_rc rc = ICE_OK;
     for (uint32_t i = 0; !rc && i < type->field_count; i++) {
         const ice_field *field = &type->fields[i];
-        json_t *node;
-        rc = find_node(m, parent, field->id, &node);
-        if (!rc)
+        json_t *node = NULL;
+        rc = find_node(m, parent, field->id, field->id > m->last_old_id, &node);
+        if (!rc && node)
             rc = claim_name(m, parent, node, field->name);
-        if (!rc)
+        if (!rc && node)
             rc = merge_type(m, node, &field->type);
     }
     return rc;
@@ -115,7 +116,7 @@ static ice_rc merge_mapping(merger *m, json_t *parent, const ice_name_mapping *m
     for (uint32_t i = 0; !rc && i < mapping->field_count; i++) {
         const ice_name_mapping *field = &mapping->fields[i];
         json_t *node;
-        rc = find_node(m, parent, field->field_id, &node);
+        rc = find_node(m, parent, field->field_id, true, &node);
         for (uint32_t n = 0; !rc && n < field->name_count; n++)
             rc = claim_name(m, parent, node, field->names[n]);
         if (!rc)
@@ -126,7 +127,7 @@ static ice_rc merge_mapping(merger *m, json_t *parent, const ice_name_mapping *m
 
 static ice_rc start(ice_ctx *ctx, merger *m)
 {
-    *m = (merger){ .ctx = ctx, .root = json_pack("{s[]}", "fields") };
+    *m = (merger){ .ctx = ctx, .root = json_pack("{s[]}", "fields"), .last_old_id = -1 };
     return m->root ? ICE_OK : ice_nomem(ctx);
 }
 
@@ -140,12 +141,25 @@ static json_t *finish(merger *m, ice_rc rc)
     return fields;
 }
 
-json_t *ice_name_mapping_to_json(ice_ctx *ctx, const ice_meta *meta, const ice_type *schema)
+json_t *ice_name_mapping_to_json(ice_ctx *ctx, const ice_meta *meta, const ice_name_mapping *more)
 {
+    const ice_type *schema = &meta->schema->root;
     merger m;
     ice_rc rc = start(ctx, &m);
     if (!rc && !*ice_props_get(&meta->properties, ICE_NAME_MAPPING_PROPERTY, ""))
         rc = merge_type(&m, m.root, schema);
+    if (!rc)
+        rc = merge_mapping(&m, m.root, meta->name_mapping);
+    if (!rc)
+        rc = merge_type(&m, m.root, schema);
+    return finish(&m, rc || !more ? rc : merge_mapping(&m, m.root, more));
+}
+
+json_t *ice_evolved_mapping_to_json(ice_ctx *ctx, const ice_meta *meta, const ice_type *schema)
+{
+    merger m;
+    ice_rc rc = start(ctx, &m);
+    m.last_old_id = meta->last_column_id;
     if (!rc)
         rc = merge_mapping(&m, m.root, meta->name_mapping);
     return finish(&m, rc ? rc : merge_type(&m, m.root, schema));

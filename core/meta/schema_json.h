@@ -19,9 +19,13 @@ ICE_CHECKED json_t *ice_schema_to_json(ice_ctx *ctx, const ice_schema *schema);
 ICE_CHECKED json_t *ice_spec_to_json(ice_ctx *ctx, const ice_spec *spec);
 ICE_CHECKED json_t *ice_sort_order_to_json(ice_ctx *ctx, const ice_sort_order *order);
 
-/* The table's mapping, extended to `schema`. A name that the table's property has never passes to another field, which
- * would then show the first one's data. */
-ICE_CHECKED json_t *ice_name_mapping_to_json(ice_ctx *ctx, const ice_meta *meta, const ice_type *schema);
+/* The table's mapping, extended to all of its columns and by `more`, which may be NULL. A name that the table's
+ * property has never passes to another field, which would then show the first one's data. */
+ICE_CHECKED json_t *ice_name_mapping_to_json(ice_ctx *ctx, const ice_meta *meta, const ice_name_mapping *more);
+
+/* Likewise with the new names and new fields of the next `schema`. A field that the mapping leaves out stays out, or it
+ * would begin to show data. */
+ICE_CHECKED json_t *ice_evolved_mapping_to_json(ice_ctx *ctx, const ice_meta *meta, const ice_type *schema);
 
 /* The mapping with every name that each field has had. The first field to bear a name keeps it, for the same reason. */
 ICE_CHECKED json_t *ice_name_history_to_json(ice_ctx *ctx, const ice_meta *meta);

@@ -3,11 +3,10 @@
  * Each is read in full. That proves that it fits the schema and lies in one partition, and gives it exact metrics,
  * whatever its format and its writer. */
 #include "base/alloc.h"
-#include "base/ascii.h"
-#include "format/source.h"
 #include "io/path.h"
 #include "meta/schema_json.h"
 #include "ops/alter.h"
+#include "ops/file_columns.h"
 #include "ops/hive.h"
 #include "ops/maintain.h"
 #include "ops/measure.h"
@@ -98,50 +97,6 @@ static ice_rc detect_format(ice_ctx *ctx, ice_io *io, ice_entry *entry)
     return rc ? rc : ice_fail(ctx, ICE_INVALID, "%s: not a Parquet, ORC or Avro file", entry->path);
 }
 
-static const ice_name_mapping *mapping_of(const ice_name_mapping *parent, int64_t field_id)
-{
-    for (uint32_t i = 0; parent && i < parent->field_count; i++)
-        if (parent->fields[i].field_id == field_id)
-            return &parent->fields[i];
-    return NULL;
-}
-
-/* The column has to be read as the field that has its name, or that had it if no other has it now. */
-static ice_rc find_field(ice_ctx *ctx, const ice_source *column, const ice_type *parent,
-                         const ice_name_mapping *mapping, const ice_field **out)
-{
-    *out = ice_type_child(parent, ice_slice_text(column->name));
-    if (*out && (*out)->id != column->field_id)
-        return ice_fail(ctx, ICE_INVALID, "its column %s would not be read as the table's: %s", column->name,
-                        "the file has other field ids, or the name belonged to a column that was dropped or renamed");
-    const ice_name_mapping *known = mapping_of(mapping, column->field_id);
-    for (uint32_t n = 0; !*out && known && n < known->name_count; n++)
-        for (uint32_t i = 0; ice_equal_nocase(known->names[n], column->name) && i < parent->field_count; i++)
-            if (parent->fields[i].id == column->field_id)
-                *out = &parent->fields[i];
-    return *out ? ICE_OK : ice_fail(ctx, ICE_INVALID, "it has a column %s, which the table lacks", column->name);
-}
-
-static ice_rc check_columns(ice_ctx *ctx, const ice_source *source, const ice_type *type,
-                            const ice_name_mapping *mapping)
-{
-    ice_rc rc = ICE_OK;
-    for (uint32_t i = 0; i < source->child_count && type->field_count && !rc; i++) {
-        const ice_field *field = i < type->field_count ? &type->fields[i] : NULL;
-        if (source->shape == ICE_SOURCE_STRUCT)
-            rc = find_field(ctx, &source->children[i], type, mapping, &field);
-        if (!rc && field)
-            rc = check_columns(ctx, &source->children[i], &field->type, mapping_of(mapping, field->id));
-    }
-    return rc;
-}
-
-static ice_rc inspect(ice_ctx *ctx, void *argument, const ice_source *root)
-{
-    const adoption *self = argument;
-    return check_columns(ctx, root, &self->state->meta->schema->root, &self->mapping);
-}
-
 static ice_rc already_there(ice_ctx *ctx, ice_rc rc, const char *path)
 {
     return ice_fail(ctx, rc, "%s is already part of the table, so its rows would be there twice", path);
@@ -169,6 +124,8 @@ static ice_rc check_rows(ice_ctx *ctx, const ice_spec *spec, const ice_read_spec
 {
     if (found->null_required)
         return ice_fail(ctx, ICE_INVALID, "it has no value for %s, which is NOT NULL", found->null_required->name);
+    if (found->out_of_range)
+        return ice_fail(ctx, ICE_INVALID, "it has a value that the type of %s cannot hold", found->out_of_range->name);
     if (found->mixed)
         return ice_fail(ctx, ICE_INVALID, "its rows are of several partitions of %s: INSERT them instead",
                         found->mixed->name);
@@ -190,11 +147,15 @@ static ice_rc adopt(ice_ctx *ctx, adoption *self, const ice_file_info *info)
     file.path = info->path;
     file.size = info->size;
     file.spec = meta->spec;
-    ice_read_spec how = { .mapping = &self->mapping, .rows = ICE_ABSENT, .inspect = inspect, .inspector = self };
+    ice_column_match match = { .root = &meta->schema->root, .mapping = &self->mapping, .arena = &self->arena };
+    ice_read_spec how = {
+        .mapping = &self->mapping, .rows = ICE_ABSENT, .inspect = ice_match_columns, .inspector = &match
+    };
     ice_measures found;
     ice_rc rc = check_new(ctx, self, file.path);
     if (!rc)
         rc = detect_format(ctx, self->state->io, &file);
+    match.format = file.format;
     if (!rc)
         rc = ice_hive_constants(ctx, &self->scratch, meta, file.path, strlen(own_part(self, file.path)), &how);
     if (!rc)
@@ -230,7 +191,7 @@ static ice_rc set_mapping(ice_ctx *ctx, void *argument, const ice_meta *meta, ic
     if (meta->schema->id != self->state->meta->schema->id)
         return ice_fail(ctx, ICE_CONFLICT, "another writer changed the columns while the files were being read");
     ice_change_require_schema(change, meta);
-    return ice_change_name_mapping(ctx, change, meta, &meta->schema->root);
+    return ice_change_name_mapping(ctx, change, meta, ice_name_mapping_to_json(ctx, meta, &self->mapping));
 }
 
 static ice_rc start(ice_ctx *ctx, adoption *self, ice_table *table, const char *branch)
@@ -249,7 +210,7 @@ static ice_rc start(ice_ctx *ctx, adoption *self, ice_table *table, const char *
         rc = ice_reach_snapshot(ctx, &self->live, self->state, head);
     if (rc)
         return rc;
-    json_t *mapping = ice_name_mapping_to_json(ctx, meta, &meta->schema->root);
+    json_t *mapping = ice_name_mapping_to_json(ctx, meta, NULL);
     rc = mapping ? ice_name_mapping_from_json(ctx, &self->arena, mapping, &self->mapping) : ICE_NOMEM;
     json_decref(mapping);
     return rc ? rc : list_source(ctx, self);

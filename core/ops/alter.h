@@ -7,6 +7,7 @@
 
 typedef struct {
     const char *clause;
+    const char *branch;            /* where a new ref starts unless the clause says; NULL for main */
     const char *columns_are_fixed; /* why the caller cannot cope with other columns now; NULL if it can */
     bool changes_columns;          /* the answer; a new format version counts, as it brings metadata columns */
 } ice_alter_request;
@@ -16,6 +17,7 @@ ICE_CHECKED ice_rc ice_alter(ice_ctx *ctx, ice_table *table, ice_alter_request *
 /* What the clauses share: each parses what follows its opening words, and adds to the change or edits the schema. */
 typedef struct {
     ice_edit *edit;
+    const char *branch;
     ice_parser parser;
     ice_schema schema; /* a copy of the current one */
     int32_t last_column_id;
@@ -36,8 +38,7 @@ ice_clause ice_create_ref, ice_replace_ref, ice_drop_ref;
 /* Makes the properties that name columns, and the name mapping, follow the new schema. */
 ice_clause ice_alter_column_properties;
 
-/* Sets schema.name-mapping.default to cover `root`. */
-ICE_CHECKED ice_rc ice_change_name_mapping(ice_ctx *ctx, ice_change *change, const ice_meta *base,
-                                           const ice_type *root);
+/* Sets schema.name-mapping.default. Takes over `mapping`, which is NULL if memory ran out. */
+ICE_CHECKED ice_rc ice_change_name_mapping(ice_ctx *ctx, ice_change *change, const ice_meta *base, json_t *mapping);
 
 #endif

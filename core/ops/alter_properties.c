@@ -104,10 +104,9 @@ static ice_rc follow_list(ice_ctx *ctx, ice_alteration *alter, const char *key)
     return rc;
 }
 
-ice_rc ice_change_name_mapping(ice_ctx *ctx, ice_change *change, const ice_meta *base, const ice_type *root)
+ice_rc ice_change_name_mapping(ice_ctx *ctx, ice_change *change, const ice_meta *base, json_t *mapping)
 {
     ice_buf text = { 0 };
-    json_t *mapping = ice_name_mapping_to_json(ctx, base, root);
     ice_rc rc = mapping ? ice_json_dump(ctx, mapping, &text) : ICE_NOMEM;
     if (!rc)
         ice_change_set_property(change, base, ICE_NAME_MAPPING_PROPERTY, (const char *)text.ptr);
@@ -124,6 +123,7 @@ ice_rc ice_alter_column_properties(ice_ctx *ctx, ice_alteration *alter)
     for (size_t i = 0; i < properties->count && !rc; i++)
         rc = follow_key(ctx, alter, &properties->items[i]);
     if (!rc && ice_props_get(properties, ICE_NAME_MAPPING_PROPERTY, NULL))
-        rc = ice_change_name_mapping(ctx, &edit->change, edit->meta, &alter->schema.root);
+        rc = ice_change_name_mapping(ctx, &edit->change, edit->meta,
+                                     ice_evolved_mapping_to_json(ctx, edit->meta, &alter->schema.root));
     return rc;
 }

@@ -70,6 +70,9 @@ static ice_rc compare_rows(ice_ctx *ctx, const ice_meta *meta, const ice_entry *
                         file->path, found->rows, file->rows);
     if (found->null_required)
         return ice_fail(ctx, ICE_CORRUPT, "%s: %s is NOT NULL, but has a null", file->path, found->null_required->name);
+    if (found->out_of_range)
+        return ice_fail(ctx, ICE_CORRUPT, "%s: has a value that the type of %s cannot hold", file->path,
+                        found->out_of_range->name);
     for (uint32_t i = 0; i < file->spec->field_count && found->rows; i++) {
         const ice_partition_field *field = &file->spec->fields[i];
         if (field == found->mixed ||

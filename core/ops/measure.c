@@ -1,6 +1,9 @@
 #include "ops/measure.h"
 
 #include "base/limits.h"
+#include "type/decimal.h"
+#include "type/text.h"
+#include "type/time.h"
 
 typedef struct {
     const ice_meta *meta;
@@ -18,20 +21,36 @@ bool ice_can_derive(const ice_meta *meta, const ice_partition_field *field)
            ice_storage_of(&source->type) != ICE_NESTED && ice_transform_accepts(field->transform, &source->type);
 }
 
-/* A required field, this one or one inside it, that is null in this row. */
-static const ice_field *null_required(const ice_field *field, const ice_vector *vector, uint32_t row)
+/* The types of which a reader hands on any value that their storage holds. */
+static bool has_limits(const ice_type *type)
 {
-    if (ice_vector_is_null(vector, row))
-        return field->required ? field : NULL;
+    return type->id == ICE_DECIMAL || type->id == ICE_TIME || type->id == ICE_STRING;
+}
+
+static bool within_limits(const ice_type *type, ice_value value)
+{
+    if (type->id == ICE_DECIMAL)
+        return ice_magnitude(value.d) < (ice_u128)ice_power_of_ten(type->precision);
+    return type->id == ICE_TIME ? value.i >= 0 && value.i < ICE_MICROS_PER_DAY : ice_is_utf8(value.s);
+}
+
+/* Notes a field, this one or one inside it, whose value in this row the schema does not allow. */
+static void check_value(const ice_field *field, const ice_vector *vector, uint32_t row, ice_measures *out)
+{
+    if (ice_vector_is_null(vector, row)) {
+        if (field->required && !out->null_required)
+            out->null_required = field;
+        return;
+    }
+    if (has_limits(&field->type) && !within_limits(&field->type, ice_vector_get(vector, row)))
+        out->out_of_range = field;
     row = ice_vector_row(vector, row);
-    const ice_field *found = NULL;
     for (uint32_t i = 0; i < field->type.field_count; i++) {
         bool is_struct = field->type.id == ICE_STRUCT;
         uint32_t first = is_struct ? row : vector->offsets[row], end = is_struct ? row + 1 : vector->offsets[row + 1];
-        for (uint32_t at = first; at < end && !found; at++)
-            found = null_required(&field->type.fields[i], &vector->children[i], at);
+        for (uint32_t at = first; at < end; at++)
+            check_value(&field->type.fields[i], &vector->children[i], at, out);
     }
-    return found;
 }
 
 static ice_rc measure_partition(ice_ctx *ctx, measurement *self, uint32_t index, const ice_vector *columns)
@@ -67,9 +86,9 @@ static ice_rc measure_rows(ice_ctx *ctx, void *argument, const ice_vector *colum
     const ice_type *root = &self->meta->schema->root;
     for (uint32_t i = 0; i < root->field_count; i++) {
         const ice_field *field = &root->fields[i];
-        bool may_fail = field->type.field_count || (field->required && columns[i].nulls);
-        for (uint32_t row = 0; may_fail && row < count && !self->out->null_required; row++)
-            self->out->null_required = null_required(field, &columns[i], row);
+        bool may_fail = field->type.field_count || has_limits(&field->type) || (field->required && columns[i].nulls);
+        for (uint32_t row = 0; may_fail && row < count; row++)
+            check_value(field, &columns[i], row, self->out);
     }
     ice_arena_reset(&self->scratch);
     ice_rc rc = ice_metrics_add(ctx, self->metrics, columns);

@@ -14,6 +14,7 @@ typedef struct {
     ice_value *partition;             /* of the first row, by the spec's fields; null where it cannot be worked out */
     const ice_partition_field *mixed; /* one in which the rows differ, or NULL */
     const ice_field *null_required;   /* a required field that has a null, or NULL */
+    const ice_field *out_of_range;    /* one that has a value beyond its type, or NULL */
 } ice_measures;
 
 /* Whether a field's values follow from the columns of the current schema. */
