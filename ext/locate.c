@@ -155,14 +155,15 @@ static ice_rc find_by_options(ice_ctx *ctx, const ice_meta *meta, const ice_argu
     if (options->snapshot)
         return ice_version_by_id_text(ctx, meta, ice_slice_text(options->snapshot), out);
     if (options->as_of)
-        return ice_version_by_time(ctx, meta, ice_slice_text(options->as_of), out);
+        return ice_version_by_time(ctx, meta, NULL, ice_slice_text(options->as_of), out);
     if (options->ref)
         return ice_version_by_ref(ctx, meta, ice_slice_text(options->ref), out);
     *out = meta->snapshot;
     return ICE_OK;
 }
 
-static ice_rc find_by_value(ice_ctx *ctx, const ice_meta *meta, sqlite3_value *version, const ice_snapshot **out)
+static ice_rc find_by_value(ice_ctx *ctx, const ice_meta *meta, const char *branch, sqlite3_value *version,
+                            const ice_snapshot **out)
 {
     int type = sqlite3_value_type(version);
     if (type == SQLITE_INTEGER)
@@ -174,7 +175,7 @@ static ice_rc find_by_value(ice_ctx *ctx, const ice_meta *meta, sqlite3_value *v
                                                : "a BLOB");
     ice_slice text;
     ice_rc rc = ice_sqlite_name(ctx, version, &text);
-    return rc ? rc : ice_version_by_text(ctx, meta, text, out);
+    return rc ? rc : ice_version_by_text(ctx, meta, branch, text, out);
 }
 
 ice_rc ice_target_view(ice_ctx *ctx, const ice_target *target, sqlite3_value *version, ice_view *out)
@@ -182,7 +183,7 @@ ice_rc ice_target_view(ice_ctx *ctx, const ice_target *target, sqlite3_value *ve
     const ice_state *state = target->handle->state;
     const ice_meta *meta = state->meta;
     *out = (ice_view){ .state = state, .schema = meta->schema };
-    ice_rc rc = version ? find_by_value(ctx, meta, version, &out->snapshot)
+    ice_rc rc = version ? find_by_value(ctx, meta, target->arguments.ref, version, &out->snapshot)
                         : find_by_options(ctx, meta, &target->arguments, &out->snapshot);
     if (!rc && !version && out->snapshot && ice_target_is_historic(target, meta))
         out->schema = ice_snapshot_schema(meta, out->snapshot);

@@ -84,28 +84,37 @@ static bool parse_time(ice_slice text, int64_t *ms)
            !__builtin_add_overflow(*ms, instant.nanos / NANOS_PER_MS, ms);
 }
 
-/* The last entry at or before `ms`; failing that, the earliest, or one with no snapshot id when there are none. The
- * log is optional: without one, the ancestors of the current snapshot stand for it. */
-static ice_snapshot_log_entry entry_at(const ice_meta *meta, int64_t ms)
+/* The last commit at or before `ms` among a snapshot and its ancestors; failing that, the earliest. */
+static ice_snapshot_log_entry ancestor_at(const ice_meta *meta, const ice_snapshot *head, int64_t ms)
 {
     ice_snapshot_log_entry entry = { INT64_MAX, ICE_ABSENT };
-    for (size_t i = meta->snapshot_log_count; i-- > 0;) {
-        entry = meta->snapshot_log[i];
-        if (entry.timestamp_ms <= ms)
-            break;
-    }
-    const ice_snapshot *at = meta->snapshot_log_count ? NULL : meta->snapshot;
-    for (; at && entry.timestamp_ms > ms; at = ice_snapshot_parent(meta, at))
+    for (const ice_snapshot *at = head; at && entry.timestamp_ms > ms; at = ice_snapshot_parent(meta, at))
         entry = (ice_snapshot_log_entry){ at->timestamp_ms, at->id };
     return entry;
 }
 
-ice_rc ice_version_by_time(ice_ctx *ctx, const ice_meta *meta, ice_slice time, const ice_snapshot **out)
+/* The last entry at or before `ms`; failing that, the earliest, or one with no snapshot id when there are none. The
+ * log is optional: without one, the ancestors of the current snapshot stand for it. */
+static ice_snapshot_log_entry entry_at(const ice_meta *meta, const char *branch, int64_t ms)
+{
+    const ice_ref *ref = branch && strcmp(branch, ICE_MAIN_BRANCH) != 0 ? ice_meta_ref(meta, branch) : NULL;
+    if (ref && !ref->is_tag)
+        return ancestor_at(meta, ice_meta_snapshot(meta, ref->snapshot_id), ms);
+    if (!meta->snapshot_log_count)
+        return ancestor_at(meta, meta->snapshot, ms);
+    size_t i = meta->snapshot_log_count - 1;
+    while (i && meta->snapshot_log[i].timestamp_ms > ms)
+        i--;
+    return meta->snapshot_log[i];
+}
+
+ice_rc ice_version_by_time(ice_ctx *ctx, const ice_meta *meta, const char *branch, ice_slice time,
+                           const ice_snapshot **out)
 {
     int64_t ms;
     if (!parse_time(time, &ms))
         return ice_fail(ctx, ICE_INVALID, "'%.*s' is not a time such as '2024-03-01 12:00'", ICE_SLICE_ARGS(time));
-    ice_snapshot_log_entry entry = entry_at(meta, ms);
+    ice_snapshot_log_entry entry = entry_at(meta, branch, ms);
     if (entry.snapshot_id == ICE_ABSENT)
         return not_found(ctx, meta, "snapshot was current at", time);
     if (entry.timestamp_ms > ms) {
@@ -121,7 +130,8 @@ ice_rc ice_version_by_time(ice_ctx *ctx, const ice_meta *meta, ice_slice time, c
                     entry.snapshot_id, ICE_SLICE_ARGS(time));
 }
 
-ice_rc ice_version_by_text(ice_ctx *ctx, const ice_meta *meta, ice_slice text, const ice_snapshot **out)
+ice_rc ice_version_by_text(ice_ctx *ctx, const ice_meta *meta, const char *branch, ice_slice text,
+                           const ice_snapshot **out)
 {
     int64_t number;
     if (find_ref(meta, text, out))
@@ -129,6 +139,6 @@ ice_rc ice_version_by_text(ice_ctx *ctx, const ice_meta *meta, ice_slice text, c
     if (ice_parse_wrapped_int64(ice_slice_trim(text), &number))
         return ice_version_by_id_text(ctx, meta, text, out);
     if (parse_time(text, &number))
-        return ice_version_by_time(ctx, meta, text, out);
+        return ice_version_by_time(ctx, meta, branch, text, out);
     return not_found(ctx, meta, "branch, tag, snapshot id or time", text);
 }

@@ -13,10 +13,13 @@ ICE_CHECKED ice_rc ice_version_by_id_text(ice_ctx *ctx, const ice_meta *meta, ic
 /* `main` of an empty table gives NULL. */
 ICE_CHECKED ice_rc ice_version_by_ref(ice_ctx *ctx, const ice_meta *meta, ice_slice name, const ice_snapshot **out);
 
-/* The snapshot that was current then, by the snapshot log. A time without an offset is in UTC. */
-ICE_CHECKED ice_rc ice_version_by_time(ice_ctx *ctx, const ice_meta *meta, ice_slice time, const ice_snapshot **out);
+/* The snapshot that was current then, by the snapshot log. That follows only main, so another `branch` has its last
+ * commit by then; NULL and a tag stand for main. A time without an offset is in UTC. */
+ICE_CHECKED ice_rc ice_version_by_time(ice_ctx *ctx, const ice_meta *meta, const char *branch, ice_slice time,
+                                       const ice_snapshot **out);
 
 /* Tries a ref name, then a snapshot id, then a time. */
-ICE_CHECKED ice_rc ice_version_by_text(ice_ctx *ctx, const ice_meta *meta, ice_slice text, const ice_snapshot **out);
+ICE_CHECKED ice_rc ice_version_by_text(ice_ctx *ctx, const ice_meta *meta, const char *branch, ice_slice text,
+                                       const ice_snapshot **out);
 
 #endif

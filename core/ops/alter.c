@@ -29,6 +29,8 @@ static const struct {
 /* For the verbs that have an object in every one of their rows. */
 static ice_rc no_such_clause(ice_ctx *ctx, ice_parser *parser)
 {
+    if (ice_sees(parser, "RENAME TO"))
+        return ice_fail(ctx, ICE_INVALID, "to rename a virtual table, use SQLite's own ALTER TABLE ... RENAME TO");
     const char *expected = ice_accept(parser, "ADD")      ? "COLUMN or PARTITION FIELD"
                            : ice_accept(parser, "RENAME") ? "COLUMN"
                            : ice_accept(parser, "SET")    ? "TBLPROPERTIES or IDENTIFIER FIELDS"
@@ -60,7 +62,9 @@ static ice_rc apply_clause(ice_ctx *ctx, void *argument, ice_edit *edit)
 {
     ice_alter_request *request = argument;
     const ice_meta *meta = edit->meta;
-    ice_alteration alter = { .edit = edit, .schema = *meta->schema, .last_column_id = meta->last_column_id };
+    ice_alteration alter = {
+        .edit = edit, .branch = request->branch, .schema = *meta->schema, .last_column_id = meta->last_column_id
+    };
     ice_rc rc = ice_parser_start(ctx, &edit->arena, request->clause, &alter.parser);
     if (!rc)
         rc = ice_type_copy(ctx, &edit->arena, &meta->schema->root, &alter.schema.root);

@@ -34,10 +34,10 @@ static ice_rc find_ref(ice_ctx *ctx, const ice_meta *meta, const char *name, boo
     return ICE_OK;
 }
 
-static ice_rc find_snapshot(ice_ctx *ctx, const ice_meta *meta, const char *version, int64_t *out)
+static ice_rc find_snapshot(ice_ctx *ctx, const ice_meta *meta, const char *branch, const char *version, int64_t *out)
 {
     const ice_snapshot *snapshot = NULL;
-    ice_rc rc = ice_version_by_text(ctx, meta, ice_slice_text(version), &snapshot);
+    ice_rc rc = ice_version_by_text(ctx, meta, branch, ice_slice_text(version), &snapshot);
     if (!snapshot)
         return rc ? rc : ice_fail(ctx, ICE_NOT_FOUND, "the table has no current snapshot");
     *out = snapshot->id;
@@ -48,6 +48,16 @@ static ice_rc parse_kind(ice_ctx *ctx, ice_parser *parser, const char *expected,
 {
     *is_tag = ice_accept(parser, "TAG");
     return *is_tag || ice_accept(parser, "BRANCH") ? ICE_OK : ice_syntax_error(ctx, parser, expected);
+}
+
+static ice_rc parse_ref_name(ice_ctx *ctx, ice_parser *parser, const char **out)
+{
+    const ice_token *name = parser->next;
+    bool runs_on = name->kind == ICE_TOKEN_WORD && name[1].kind != ICE_TOKEN_END && strcmp(name[1].text, ";") != 0 &&
+                   name[1].source.ptr == name->source.ptr + name->source.len;
+    if (runs_on || name->kind == ICE_TOKEN_NUMBER)
+        return ice_syntax_error(ctx, parser, "a name in quotes, as in `v1.0` or `2024-03`,");
+    return ice_expect_name(ctx, parser, "a name", out);
 }
 
 static ice_rc parse_age(ice_ctx *ctx, ice_parser *parser, int64_t *out)
@@ -79,15 +89,20 @@ static ice_rc parse_snapshot_retention(ice_ctx *ctx, ice_parser *parser, ice_ref
     return parser->next->kind == ICE_TOKEN_NUMBER ? parse_age(ctx, parser, &ref->max_snapshot_age_ms) : ICE_OK;
 }
 
-static ice_rc parse_ref_options(ice_ctx *ctx, ice_parser *parser, const ice_meta *meta, ice_ref *ref)
+static ice_rc parse_ref_options(ice_ctx *ctx, ice_alteration *alter, ice_ref *ref)
 {
+    ice_parser *parser = &alter->parser;
+    const ice_meta *meta = alter->edit->meta;
+    const ice_snapshot *head = NULL;
     ice_rc rc = ICE_OK;
-    ref->snapshot_id = meta->snapshot ? meta->snapshot->id : ICE_ABSENT;
     if (ice_accept(parser, "AS OF VERSION") || ice_accept(parser, "AS OF TIMESTAMP")) {
         const char *version;
         rc = ice_expect_value(ctx, parser, "a snapshot id, a branch, a tag or a quoted time", &version);
         if (!rc)
-            rc = find_snapshot(ctx, meta, version, &ref->snapshot_id);
+            rc = find_snapshot(ctx, meta, alter->branch, version, &ref->snapshot_id);
+    } else {
+        rc = ice_branch_head(ctx, meta, alter->branch, &head);
+        ref->snapshot_id = head ? head->id : ICE_ABSENT;
     }
     if (!rc && ice_accept(parser, "RETAIN"))
         rc = parse_age(ctx, parser, &ref->max_ref_age_ms);
@@ -127,7 +142,7 @@ static ice_rc define_ref(ice_ctx *ctx, ice_alteration *alter, const char *expect
     ice_rc rc = parse_kind(ctx, parser, expected, &is_tag);
     bool if_absent = !may_replace && ice_accept(parser, "IF NOT EXISTS");
     if (!rc)
-        rc = ice_expect_name(ctx, parser, "a name", &name);
+        rc = parse_ref_name(ctx, parser, &name);
     if (!rc)
         rc = find_ref(ctx, edit->meta, name, is_tag, &known);
     if (rc)
@@ -138,7 +153,7 @@ static ice_rc define_ref(ice_ctx *ctx, ice_alteration *alter, const char *expect
         return ice_fail(ctx, ICE_NOT_FOUND, "the table has no %s %s", kind_name(is_tag), name);
 
     ice_ref ref = known ? *known : new_ref(name, is_tag);
-    rc = parse_ref_options(ctx, parser, edit->meta, &ref);
+    rc = parse_ref_options(ctx, alter, &ref);
     if (rc || (known && if_absent))
         return rc;
     if (ref.snapshot_id == ICE_ABSENT)
@@ -168,7 +183,7 @@ ice_rc ice_drop_ref(ice_ctx *ctx, ice_alteration *alter)
     ice_rc rc = parse_kind(ctx, parser, "COLUMN, PARTITION FIELD, IDENTIFIER FIELDS, BRANCH or TAG", &is_tag);
     bool if_there = ice_accept(parser, "IF EXISTS");
     if (!rc)
-        rc = ice_expect_name(ctx, parser, "a name", &name);
+        rc = parse_ref_name(ctx, parser, &name);
     if (!rc)
         rc = find_ref(ctx, alter->edit->meta, name, is_tag, &known);
     if (rc)
@@ -186,6 +201,22 @@ typedef struct {
     ice_ref_move *move;
 } movement;
 
+static ice_rc refuse_to_forward(ice_ctx *ctx, const ice_meta *meta, const movement *self, const ice_snapshot *from,
+                                const ice_snapshot *to)
+{
+    const ice_snapshot *oldest = to;
+    for (const ice_snapshot *parent; (parent = ice_snapshot_parent(meta, oldest));)
+        oldest = parent;
+    if (oldest->parent_id != ICE_ABSENT && oldest->timestamp_ms > from->timestamp_ms)
+        ice_set_message(ctx,
+                        "the snapshots between them have expired, so it may have commits that %s lacks; "
+                        "iceberg_rollback moves a branch regardless",
+                        self->version);
+    else
+        ice_set_message(ctx, "%s has commits that %s lacks", self->branch, self->version);
+    return ice_wrap(ctx, ICE_INVALID, "cannot fast-forward %s to %s", self->branch, self->version);
+}
+
 static ice_rc move_branch(ice_ctx *ctx, void *argument, ice_edit *edit)
 {
     const movement *self = argument;
@@ -193,16 +224,15 @@ static ice_rc move_branch(ice_ctx *ctx, void *argument, ice_edit *edit)
     const ice_ref *known;
     ice_rc rc = find_ref(ctx, meta, self->branch, false, &known);
     if (!rc)
-        rc = find_snapshot(ctx, meta, self->version, &self->move->to);
+        rc = find_snapshot(ctx, meta, self->forward_only ? NULL : self->branch, self->version, &self->move->to);
     if (rc)
         return rc;
     ice_ref ref = known ? *known : new_ref(self->branch, false);
     self->move->from = ref.snapshot_id;
     ref.snapshot_id = self->move->to;
-    if (self->forward_only && known &&
-        !ice_snapshot_descends(meta, ice_meta_snapshot(meta, ref.snapshot_id), known->snapshot_id))
-        return ice_fail(ctx, ICE_INVALID, "cannot fast-forward %s to %s: %s has commits that %s lacks", self->branch,
-                        self->version, self->branch, self->version);
+    const ice_snapshot *head = ice_meta_snapshot(meta, ref.snapshot_id);
+    if (self->forward_only && known && !ice_snapshot_descends(meta, head, known->snapshot_id))
+        return refuse_to_forward(ctx, meta, self, ice_meta_snapshot(meta, known->snapshot_id), head);
     if (self->move->from != self->move->to)
         ice_change_set_ref(&edit->change, meta, &ref);
     return ICE_OK;

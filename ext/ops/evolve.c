@@ -37,7 +37,9 @@ static ice_rc redeclare(ice_ctx *ctx, sqlite3 *db)
 static ice_rc alter(ice_ctx *ctx, ice_call *call)
 {
     sqlite3 *db = call->connection->db;
-    ice_alter_request request = { .clause = call->arguments[0], .columns_are_fixed = obstacle_to_redeclaring(db) };
+    ice_alter_request request = { .clause = call->arguments[0],
+                                  .branch = call->branch,
+                                  .columns_are_fixed = obstacle_to_redeclaring(db) };
     ice_rc rc = ice_alter(ctx, call->table, &request);
     if (rc || !request.changes_columns)
         return rc;

@@ -197,7 +197,7 @@ TEST(schemas_round_trip)
 static int64_t version(const ice_meta *meta, const char *text)
 {
     const ice_snapshot *snapshot;
-    return ice_version_by_text(test_ctx, meta, ice_slice_text(text), &snapshot) ? 0 : snapshot->id;
+    return ice_version_by_text(test_ctx, meta, NULL, ice_slice_text(text), &snapshot) ? 0 : snapshot->id;
 }
 
 TEST(versions_are_found_by_ref_id_and_time)
