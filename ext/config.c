@@ -21,8 +21,7 @@ static const setting settings[] = {
     { "progress", offsetof(ice_settings, progress), SWITCH, 0, 1 },
 };
 
-/* A number, perhaps with K, M, G or T and B or iB after it. Each is 1,024 of the last. */
-static bool parse_bytes(ice_slice text, int64_t *out)
+bool ice_parse_bytes(ice_slice text, int64_t *out)
 {
     static const char multiples[] = "kmgt";
     size_t digits = strspn((const char *)text.ptr, "0123456789");
@@ -48,7 +47,7 @@ static ice_rc parse_setting(ice_ctx *ctx, const setting *s, sqlite3_value *value
         if (!ice_parse_bool((const char *)text.ptr, &on))
             return ice_fail(ctx, ICE_INVALID, "%s is 0 or 1, not '%.*s'", s->name, ICE_SLICE_ARGS(text));
         *out = on;
-    } else if (!(s->form == BYTES ? parse_bytes(text, out) : ice_parse_int64(text, out)) || *out < s->least ||
+    } else if (!(s->form == BYTES ? ice_parse_bytes(text, out) : ice_parse_int64(text, out)) || *out < s->least ||
                *out > s->most) {
         return ice_fail(ctx, ICE_INVALID, "%s is a number%s from %" PRId64 " to %" PRId64 ", not '%.*s'", s->name,
                         s->form == BYTES ? " of bytes, such as '512MB'," : "", s->least, s->most, ICE_SLICE_ARGS(text));

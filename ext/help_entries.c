@@ -49,7 +49,7 @@ const ice_help_entry ice_help_entries[] = {
     { "function", "iceberg_fast_forward", "moves a branch up to another",
       "SELECT iceberg_fast_forward('trips', 'main', 'staging')" },
     { "function", "iceberg_compact", "rewrites small files, deletes and manifests",
-      "SELECT iceberg_compact('trips', 'target_file_size=134217728')" },
+      "SELECT iceberg_compact('trips', 'target_file_size=128MB')" },
     { "function", "iceberg_expire_snapshots", "drops old snapshots and frees their files",
       "SELECT iceberg_expire_snapshots('trips', 'older_than=2024-03-01', 'retain_last=5', 'dry_run=true')" },
     { "function", "iceberg_remove_orphans", "deletes old files that no snapshot uses",

@@ -97,6 +97,9 @@ proc iceberg::Options {given allowed} {
 
 # One option of `open` or `create`, as arguments of USING iceberg().
 proc iceberg::Arguments {option value} {
+    if {$option eq "-properties" && [llength $value] % 2} {
+        Fail USAGE "the property [lindex $value end] needs a value"
+    }
     switch -- $option {
         -partition-by { list "PARTITIONED BY ($value)" }
         -order-by     { list "ORDERED BY ($value)" }

@@ -36,14 +36,15 @@ static void move_field(ice_field *field, ice_field *before)
 }
 
 /* FIRST, or AFTER a sibling, which may have its whole path. Does nothing when neither follows. */
-static ice_rc parse_position(ice_ctx *ctx, ice_alteration *alter, ice_type *parent, ice_field *field)
+static ice_rc parse_position(ice_ctx *ctx, ice_alteration *alter, ice_parser *parser, ice_type *parent,
+                             ice_field *field)
 {
-    if (ice_accept(&alter->parser, "FIRST"))
+    if (ice_accept(parser, "FIRST"))
         move_field(field, parent->fields);
-    else if (ice_accept(&alter->parser, "AFTER")) {
+    else if (ice_accept(parser, "AFTER")) {
         ice_column_path path;
         ice_column_place anchor;
-        ice_rc rc = ice_parse_path(ctx, &alter->parser, &path);
+        ice_rc rc = ice_parse_path(ctx, parser, &path);
         if (!rc)
             rc = ice_path_find(ctx, path.count == 1 ? parent : &alter->schema.root, &path, path.count, &anchor);
         if (rc)
@@ -115,9 +116,15 @@ static ice_rc add_column(ice_ctx *ctx, ice_parser *parser, void *state)
     rc = ice_parse_type(ctx, parser, &field.type);
     if (!rc)
         rc = ice_parse_field_options(ctx, parser, &field);
+    /* Spark lets more options follow the position, which cannot be taken before the field is there. */
+    ice_parser position = *parser;
+    if (!rc && !ice_accept(parser, "FIRST") && ice_accept(parser, "AFTER"))
+        rc = ice_parse_path(ctx, parser, &path);
+    if (!rc)
+        rc = ice_parse_field_options(ctx, parser, &field);
     if (!rc)
         rc = admit_field(ctx, alter, parent, &field);
-    return rc ? rc : parse_position(ctx, alter, parent, &parent->fields[parent->field_count - 1]);
+    return rc ? rc : parse_position(ctx, alter, &position, parent, &parent->fields[parent->field_count - 1]);
 }
 
 ice_rc ice_add_columns(ice_ctx *ctx, ice_alteration *alter)
@@ -290,7 +297,7 @@ static ice_rc change_attribute(ice_ctx *ctx, ice_alteration *alter, const ice_co
     }
     if (ice_sees(parser, "FIRST") || ice_sees(parser, "AFTER")) {
         ice_rc rc = check_member(ctx, place, "move");
-        return rc ? rc : parse_position(ctx, alter, place->parent, field);
+        return rc ? rc : parse_position(ctx, alter, parser, place->parent, field);
     }
     if (ice_accept(parser, "DROP DEFAULT"))
         field->write_default = NULL;

@@ -29,6 +29,20 @@ static ice_spec spec_of(const spec_draft *draft)
     return (ice_spec){ .fields = draft->fields, .field_count = draft->count };
 }
 
+static ice_rc no_such_field(ice_ctx *ctx, const spec_draft *draft, ice_slice typed)
+{
+    ice_buf names = { 0 };
+    for (uint32_t i = 0; i < draft->count; i++)
+        if (draft->fields[i].transform.kind != ICE_VOID)
+            ice_buf_format(ctx, &names, "%s%s", names.len ? ", " : "; its partition fields are ",
+                           draft->fields[i].name);
+    ice_rc rc = ice_buf_check(ctx, &names);
+    if (!rc)
+        rc = ice_fail(ctx, ICE_NOT_FOUND, "the table is not partitioned by %.*s%s", ICE_SLICE_ARGS(typed), names.ptr);
+    ice_buf_free(&names);
+    return rc;
+}
+
 /* A field is meant by its name, or by its term. */
 static ice_rc parse_existing(ice_ctx *ctx, ice_alteration *alter, const spec_draft *draft, uint32_t *out)
 {
@@ -51,7 +65,7 @@ static ice_rc parse_existing(ice_ctx *ctx, ice_alteration *alter, const spec_dra
         return rc;
     ice_slice last = parser->next[-1].source;
     ice_slice typed = ice_slice_of(token->source.ptr, (size_t)(last.ptr + last.len - token->source.ptr));
-    return ice_fail(ctx, ICE_NOT_FOUND, "the table is not partitioned by %.*s", ICE_SLICE_ARGS(typed));
+    return no_such_field(ctx, draft, typed);
 }
 
 /* In v1 a field's place is its id, so a dropped one stays, and is always null. */

@@ -65,6 +65,10 @@ static ice_rc parse_item(ice_ctx *ctx, ice_parser *parser, void *state)
             return note_clause(ctx, parser, which, seen);
     if (ice_sees(parser, "PARTITION BY") || ice_sees(parser, "ORDER BY") || ice_sees(parser, "SORTED BY"))
         return ice_syntax_error(ctx, parser, "PARTITIONED BY or ORDERED BY");
+    if (ice_sees(parser, "TBLPROPERTIES (")) {
+        parser->next++;
+        return ice_parse_list(ctx, parser, ice_parse_property, &seen->definition->properties);
+    }
     if (parser->next->kind != ICE_TOKEN_END && !strcmp(parser->next[1].text, "="))
         return ice_parse_property(ctx, parser, &seen->definition->properties);
     return parse_column(ctx, parser, seen);
@@ -120,16 +124,26 @@ static ice_rc copy_columns(ice_ctx *ctx, const ice_schema *like, ice_definition 
     return rc;
 }
 
-/* The fields have new ids by now, but lie where they did. */
+/* The field of `to` that lies where this one does in `from`, or NULL. */
+static ice_field *field_in_same_place(const ice_type *from, int32_t field_id, const ice_type *to)
+{
+    uint32_t route[ICE_MAX_DEPTH];
+    uint32_t depth = ice_type_route(from, field_id, route);
+    ice_field *field = NULL;
+    for (uint32_t level = 0; level < depth; level++, to = &field->type) {
+        if (route[level] >= to->field_count)
+            return NULL;
+        field = &to->fields[route[level]];
+    }
+    return field;
+}
+
+/* The fields have new ids by now. */
 static ice_rc copy_key(ice_ctx *ctx, const ice_schema *like, ice_definition *definition)
 {
     ice_rc rc = ICE_OK;
     for (uint32_t i = 0; i < like->identifier_count && !rc; i++) {
-        uint32_t route[ICE_MAX_DEPTH];
-        uint32_t depth = ice_type_route(&like->root, like->identifier_ids[i], route);
-        ice_field *field = NULL;
-        for (uint32_t level = 0; level < depth; level++)
-            field = &(field ? &field->type : &definition->def.schema.root)->fields[route[level]];
+        ice_field *field = field_in_same_place(&like->root, like->identifier_ids[i], &definition->def.schema.root);
         if (field)
             rc = add_key(ctx, definition, field);
     }
@@ -243,6 +257,17 @@ static ice_rc check_agreement(ice_ctx *ctx, const ice_type *existing, const ice_
     return rc;
 }
 
+/* Otherwise INSERT OR REPLACE would silently match rows by another key than the statement's, or by none. */
+static ice_rc check_key(ice_ctx *ctx, const ice_schema *existing, const ice_schema *given)
+{
+    bool same = !given->identifier_count || given->identifier_count == existing->identifier_count;
+    for (uint32_t i = 0; i < given->identifier_count && same; i++) {
+        const ice_field *field = field_in_same_place(&given->root, given->identifier_ids[i], &existing->root);
+        same = field && ice_is_identifier(existing, field->id);
+    }
+    return same ? ICE_OK : ice_fail(ctx, ICE_EXISTS, "the PRIMARY KEY in this statement is not the table's");
+}
+
 ice_rc ice_create_or_open(ice_ctx *ctx, ice_table *table, const ice_table_def *def, const ice_state **created)
 {
     const ice_state *state = NULL;
@@ -256,6 +281,8 @@ ice_rc ice_create_or_open(ice_ctx *ctx, ice_table *table, const ice_table_def *d
     }
     if (!rc)
         rc = check_agreement(ctx, &state->meta->schema->root, &def->schema.root);
+    if (!rc)
+        rc = check_key(ctx, state->meta->schema, &def->schema);
     if (rc == ICE_EXISTS)
         ice_prefix_message(ctx, "a table with other columns is already at %s (leave the columns out to open it)",
                            ice_table_identity(table));

@@ -174,7 +174,8 @@ ice_rc ice_expect_value(ice_ctx *ctx, ice_parser *parser, const char *what, cons
     bool negative = ice_accept(parser, "-");
     bool has_sign = negative || ice_accept(parser, "+");
     ice_token_kind kind = parser->next->kind;
-    if (has_sign ? kind != ICE_TOKEN_NUMBER : kind == ICE_TOKEN_END || kind == ICE_TOKEN_SYMBOL)
+    if (has_sign ? kind != ICE_TOKEN_NUMBER
+                 : kind == ICE_TOKEN_END || kind == ICE_TOKEN_SYMBOL || ice_sees(parser, "NULL"))
         return ice_syntax_error(ctx, parser, what);
     const char *text = parser->next++->text;
     *out = negative ? ice_arena_format(ctx, parser->arena, "-%s", text) : text;

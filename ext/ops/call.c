@@ -46,8 +46,8 @@ static ice_rc add_option(ice_ctx *ctx, const ice_table_function *function, const
     }
     if (ice_props_get(&call->options, name, NULL))
         return ice_fail(ctx, ICE_INVALID, "the option %s is given twice", name);
-    const char *value =
-        ice_arena_slice_dup(ctx, &call->target.arena, ice_slice_trim(ice_slice_text(text + length + 1)));
+    /* With its quotes, the expression in where='a = 1' would be a string, and false. */
+    const char *value = ice_unquote(ctx, &call->target.arena, ice_slice_text(text + length + 1));
     return value ? ice_props_set(ctx, &call->options, name, value) : ICE_NOMEM;
 }
 

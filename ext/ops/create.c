@@ -17,8 +17,11 @@ static const struct {
 /* A declared type that we know says more than its affinity, but SQLite keeps 64 bits whatever it says. */
 static ice_rc type_from_declaration(ice_ctx *ctx, ice_arena *arena, const char *declared, ice_type *out)
 {
+    /* A view of an Iceberg table passes on DECIMAL REAL(9,2), whose second word is there for its affinity. */
+    const char *digits = sqlite3_strlike("DECIMAL %", declared, 0) ? NULL : strchr(declared, '(');
+    const char *text = digits ? ice_arena_format(ctx, arena, "DECIMAL%s", digits) : declared;
     ice_parser parser;
-    ice_rc rc = ice_parser_start(ctx, arena, declared, &parser);
+    ice_rc rc = text ? ice_parser_start(ctx, arena, text, &parser) : ICE_NOMEM;
     if (!rc)
         rc = ice_parse_type(ctx, &parser, out);
     if (!rc || rc == ICE_NOMEM) {

@@ -2,17 +2,10 @@
  * iceberg_relocate. */
 #include "ops/maintain.h"
 
+#include "ext/config.h"
 #include "ext/ops/call.h"
 #include "io/path.h"
 #include "type/time.h"
-
-static ice_rc positive_option(ice_ctx *ctx, const ice_call *call, const char *name, int64_t fallback, int64_t *out)
-{
-    ice_rc rc = ice_props_int(ctx, &call->options, name, fallback, out);
-    if (!rc && *out < 1 && ice_props_get(&call->options, name, NULL))
-        return ice_fail(ctx, ICE_INVALID, "%s has to be at least 1", name);
-    return rc;
-}
 
 static ice_rc add_path(ice_ctx *ctx, const ice_call *call, sqlite3_stmt *row, ice_map *files)
 {
@@ -47,11 +40,13 @@ static ice_rc select_files(ice_ctx *ctx, const ice_call *call, const char *condi
 static ice_rc compact(ice_ctx *ctx, ice_call *call)
 {
     const char *condition = ice_props_get(&call->options, "where", NULL);
+    const char *size = ice_props_get(&call->options, "target_file_size", NULL);
     ice_map files = { 0 };
     ice_compact_options options = { .branch = call->branch, .only = condition ? &files : NULL };
-    ice_rc rc = positive_option(ctx, call, "target_file_size", 0, &options.target_size);
-    if (!rc)
-        rc = ice_props_bool(ctx, &call->options, "rewrite_all", false, &options.rewrite_all);
+    if (size && (!ice_parse_bytes(ice_slice_text(size), &options.target_size) || !options.target_size))
+        return ice_fail(ctx, ICE_INVALID, "target_file_size is a number of bytes from 1 up, such as 128MB, not '%s'",
+                        size);
+    ice_rc rc = ice_props_bool(ctx, &call->options, "rewrite_all", false, &options.rewrite_all);
     if (!rc && condition)
         rc = select_files(ctx, call, condition, &files);
     if (!rc)
@@ -76,7 +71,9 @@ static ice_rc cleanup_options(ice_ctx *ctx, const ice_call *call, ice_cleanup_op
                             "'older_than=' || datetime('now', '-7 days')",
                             older_than);
     }
-    ice_rc rc = positive_option(ctx, call, "retain_last", ICE_ABSENT, &out->retain_last);
+    ice_rc rc = ice_props_int(ctx, &call->options, "retain_last", ICE_ABSENT, &out->retain_last);
+    if (!rc && out->retain_last < 1 && ice_props_get(&call->options, "retain_last", NULL))
+        return ice_fail(ctx, ICE_INVALID, "retain_last has to be at least 1");
     return rc ? rc : ice_props_bool(ctx, &call->options, "dry_run", false, &out->dry_run);
 }
 
