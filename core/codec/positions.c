@@ -122,6 +122,25 @@ ice_rc ice_positions_add_bitmap(ice_ctx *ctx, ice_positions *set, int64_t key, c
     return ICE_OK;
 }
 
+static ice_rc merge_list(ice_ctx *ctx, ice_positions *set, const ice_position_block *from)
+{
+    ice_position_block *block = find_or_add_block(ctx, set, from->key);
+    ice_rc rc = block ? ICE_OK : ICE_NOMEM;
+    if (rc || block->list || block->words || !from->count) {
+        for (size_t i = 0; i < from->count && !rc; i++)
+            rc = ice_positions_add(ctx, set, from->key << ICE_BLOCK_BITS | from->list[i]);
+        return rc;
+    }
+    block->list = ice_malloc(ctx, from->count + 1, sizeof *block->list);
+    if (!block->list)
+        return ICE_NOMEM;
+    block->capacity = from->count + 1;
+    memcpy(block->list, from->list, from->count * sizeof *from->list);
+    block->count = from->count;
+    set->count += (int64_t)from->count;
+    return ICE_OK;
+}
+
 ice_rc ice_positions_merge(ice_ctx *ctx, ice_positions *set, const ice_positions *other)
 {
     ice_rc rc = ICE_OK;
@@ -129,11 +148,7 @@ ice_rc ice_positions_merge(ice_ctx *ctx, ice_positions *set, const ice_positions
         const ice_position_block *block = &other->blocks[i];
         if (i && (rc = ice_poll(ctx)))
             break;
-        if (block->words)
-            rc = ice_positions_add_bitmap(ctx, set, block->key, block->words);
-        else
-            for (size_t j = 0; j < block->count && !rc; j++)
-                rc = ice_positions_add(ctx, set, block->key << ICE_BLOCK_BITS | block->list[j]);
+        rc = block->words ? ice_positions_add_bitmap(ctx, set, block->key, block->words) : merge_list(ctx, set, block);
     }
     return rc;
 }

@@ -3,6 +3,8 @@
 #include "base/alloc.h"
 #include "scan/gather.h"
 
+enum { FEW_ROWS = 64 };
+
 /* The fetcher's query has just the lazy columns, in their order, and wants them all. */
 static ice_rc make_query(ice_ctx *ctx, const ice_query *query, ice_query *out)
 {
@@ -28,7 +30,8 @@ static ice_rc make_query(ice_ctx *ctx, const ice_query *query, ice_query *out)
 
 static ice_rc start_run(ice_ctx *ctx, ice_fetcher *fetcher, const ice_task *task, const ice_positions *positions)
 {
-    ice_run_order order = { .task = task, .rows = { 0, task->file.rows }, .only = positions };
+    /* Few rows are most likely those of a look-up, which others will follow. */
+    ice_run_order order = { task, { 0, task->file.rows }, positions, .cache_pages = positions->count < FEW_ROWS };
     if (fetcher->run && ice_run_serves(fetcher->run, task)) {
         ice_run_restart(fetcher->run, &order);
         return ICE_OK;
