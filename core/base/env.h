@@ -44,7 +44,8 @@ struct ice_env {
     ice_props properties; /* storage properties such as `s3.endpoint`; the host's thread only */
     ice_hooks hooks;
     ice_cache *cache;
-    ice_shared *_Atomic network; /* connections kept by core/io, which sets this at first use */
+    ice_shared *_Atomic network;  /* connections kept by core/io, which sets this at first use */
+    ice_shared *_Atomic decoders; /* kept by core/codec, likewise */
 };
 
 /* NULL when out of memory. */

@@ -2,6 +2,7 @@
 #include "codec/compress.h"
 
 #include "base/limit_checks.h"
+#include "codec/spares.h"
 
 #include <brotli/encode.h>
 #include <bzlib.h>
@@ -156,7 +157,7 @@ void ice_codec_state_free(ice_codec_state *state)
 {
     if (!state)
         return;
-    ZSTD_freeDCtx(state->zstd_in);
+    ice_zstd_decoder_return(state);
     ZSTD_freeCCtx(state->zstd_out);
     libdeflate_free_decompressor(state->deflate_in);
     libdeflate_free_compressor(state->deflate_out);

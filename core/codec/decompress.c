@@ -5,6 +5,7 @@
 
 #include "base/cursor.h"
 #include "base/limit_checks.h"
+#include "codec/spares.h"
 
 #include <brotli/decode.h>
 #include <bzlib.h>
@@ -39,10 +40,6 @@ static outcome decode_none(ice_codec_state *state, ice_slice in, room *out)
 
 static outcome decode_zstd(ice_codec_state *state, ice_slice in, room *out)
 {
-    if (!state->zstd_in)
-        state->zstd_in = ZSTD_createDCtx();
-    if (!state->zstd_in)
-        return NO_MEMORY;
     size_t result = ZSTD_decompressDCtx(state->zstd_in, out->ptr, out->capacity, in.ptr, in.len);
     if (ZSTD_isError(result))
         return ZSTD_getErrorCode(result) == ZSTD_error_dstSize_tooSmall ? NEEDS_ROOM : MALFORMED;
@@ -239,6 +236,8 @@ static ice_rc decode(ice_ctx *ctx, ice_codec_state *state, ice_codec codec, ice_
 {
     if (in.len > INT_MAX || out->capacity > INT_MAX)
         return ice_fail(ctx, ICE_UNSUPPORTED, "%s data of more than 2 GiB", DECODERS[codec].name);
+    if (codec == ICE_CODEC_ZSTD && !state->zstd_in && ice_zstd_decoder_take(ctx, state))
+        return ICE_NOMEM;
     outcome result = in.len ? DECODERS[codec].decode(state, in, out) : DECODED;
     if (result == MALFORMED)
         return ice_fail(ctx, ICE_CORRUPT, "%s data is cut short or malformed", DECODERS[codec].name);
