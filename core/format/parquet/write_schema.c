@@ -161,6 +161,8 @@ static ice_rc add_variant_part(ice_ctx *ctx, walk *state, const char *name, ice_
     return add_leaf(ctx, state, place);
 }
 
+#define REMEDY "; give it a type with iceberg_alter's ALTER COLUMN ... TYPE"
+
 /* The fields that the file has: those of type unknown are left out. */
 static ice_rc count_stored(ice_ctx *ctx, const ice_type *parent, uint32_t *out)
 {
@@ -168,9 +170,9 @@ static ice_rc count_stored(ice_ctx *ctx, const ice_type *parent, uint32_t *out)
     for (uint32_t i = 0; i < parent->field_count; i++)
         *out += parent->fields[i].type.id != ICE_UNKNOWN;
     if (parent->id == ICE_STRUCT && !*out)
-        return ice_fail(ctx, ICE_UNSUPPORTED, "Parquet cannot hold a struct without a field of a known type");
+        return ice_fail(ctx, ICE_UNSUPPORTED, "Parquet cannot hold a struct without a field of a known type" REMEDY);
     if (parent->id != ICE_STRUCT && *out < parent->field_count)
-        return ice_fail(ctx, ICE_UNSUPPORTED, "Parquet cannot hold a %s of unknown", ice_types[parent->id].name);
+        return ice_fail(ctx, ICE_UNSUPPORTED, "Parquet cannot hold a %s of unknown" REMEDY, ice_types[parent->id].name);
     return ICE_OK;
 }
 
