@@ -12,6 +12,7 @@ typedef struct {
     const ice_props *properties; /* the table's: write.parquet.*, write.orc.*, write.avro.*, write.metadata.metrics.* */
     const ice_props *metadata;   /* keys and values for the file's footer or header; may be NULL */
     bool position_deletes;       /* bounds are kept in full */
+    bool unindexed;              /* see ice_orc_can_index */
     unsigned threads;            /* that the writer may encode on, the caller's included */
     size_t memory;               /* bytes that it may buffer */
 } ice_write_spec;
@@ -59,6 +60,10 @@ struct ice_encoder {
 ICE_CHECKED ice_rc ice_parquet_create(ice_ctx *ctx, ice_sink *sink, const ice_write_spec *spec, ice_encoder **out);
 ICE_CHECKED ice_rc ice_orc_create(ice_ctx *ctx, ice_sink *sink, const ice_write_spec *spec, ice_encoder **out);
 ICE_CHECKED ice_rc ice_avro_create(ice_ctx *ctx, ice_sink *sink, const ice_write_spec *spec, ice_encoder **out);
+
+/* False if a string that a filter could name holds a NUL. Apache ORC compares strings only that far, and Spark would
+ * lose rows by the wrong bounds in the row index, so such rows need a file without one. */
+bool ice_orc_can_index(const ice_vector *columns, uint32_t column_count);
 
 /* What everything else calls: a sink, an encoder and the metrics together. */
 typedef struct ice_writer ice_writer;

@@ -19,6 +19,11 @@ static ice_rc write_step(ice_ctx *ctx, ice_series *series, const ice_vector *col
 {
     ice_output_count_rows(ctx, series->output, count);
     ice_rc rc = ice_poll(ctx);
+    if (!rc && series->file.format == ICE_ORC && !series->spec.unindexed &&
+        !ice_orc_can_index(columns, series->spec.schema->field_count)) {
+        rc = ice_series_finish(ctx, series);
+        series->spec.unindexed = true;
+    }
     if (!rc && !series->writer)
         rc = open_file(ctx, series);
     if (!rc)

@@ -202,6 +202,19 @@ def test_an_update_keeps_row_ids_and_stamps_only_its_rows(spark, db, name, cell)
     assert lineage() == before | {2: (before[2][0], 3), 8: (before[8][0], 3)}
 
 
+@pytest.mark.parametrize("file_format", ["parquet", "orc"])
+def test_spark_finds_strings_that_differ_only_after_a_nul(spark, db, name, file_format):
+    ours, _ = create(spark, db, name, Cell(2, file_format), {"id": "long", "label": "string"}, [])
+    db.run(
+        f"""WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 30000)
+            INSERT INTO {ours.name} SELECT i, iif(i > 15000, 'a', 'b' || char(0) || (i % 7)) FROM n"""
+    )
+    for digit in (0, 6):
+        totals = "SELECT count(id) AS n, sum(id) AS total FROM "
+        found = db.run(f"{totals}{ours.name} WHERE label = 'b' || char(0) || {digit}")
+        checks.assert_we_read(found, spark.query(f"{totals}{name} WHERE label = 'b\\u0000{digit}'"), str(digit))
+
+
 def test_spark_reads_every_form_of_deletion_vector(spark, db, name):
     """Each delete adds kinds of Roaring container: lists, a bitmap, then runs."""
     ours, _ = create(spark, db, name, Cell(3, "parquet", MERGE_ON_READ), {"id": "long"}, [])

@@ -153,6 +153,7 @@ typedef struct {
     size_t metadata_count;
     ice_orc_codec codec;
     bool favour_size;
+    bool unindexed; /* no row index, and so no Bloom filters */
     uint64_t stripe_bytes;
     double bloom_false_positives;
 } ice_orc_options;

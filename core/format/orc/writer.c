@@ -161,7 +161,7 @@ static ice_rc list_metadata(ice_ctx *ctx, ice_arena *arena, const ice_props *met
 
 static ice_rc start(ice_ctx *ctx, orc_encoder *encoder, const ice_write_spec *spec)
 {
-    ice_orc_options options = { 0 };
+    ice_orc_options options = { .unindexed = spec->unindexed };
     const char *bloom_columns = ice_props_get(spec->properties, "write.orc.bloom.filter.columns", "");
     ice_rc rc = ice_orc_load(ctx, &encoder->link);
     if (!rc)
@@ -175,6 +175,26 @@ static ice_rc start(ice_ctx *ctx, orc_encoder *encoder, const ice_write_spec *sp
     if (!rc)
         rc = ice_orc_result(&encoder->link, encoder->link.api->create(&encoder->link.host, &options, &encoder->output));
     return rc ? rc : encoder->link.rc;
+}
+
+static bool has_nul(const ice_vector *strings)
+{
+    for (uint32_t row = 0; row < (strings->constant ? 1 : strings->count); row++) {
+        ice_value value = ice_vector_get(strings, row);
+        if (!value.null && value.s.len && memchr(value.s.ptr, '\0', value.s.len))
+            return true;
+    }
+    return false;
+}
+
+bool ice_orc_can_index(const ice_vector *columns, uint32_t column_count)
+{
+    for (const ice_vector *column = columns; column < columns + column_count; column++) {
+        if (column->type->id == ICE_STRUCT ? !ice_orc_can_index(column->children, column->type->field_count)
+                                           : column->type->id == ICE_STRING && has_nul(column))
+            return false;
+    }
+    return true;
 }
 
 ice_rc ice_orc_create(ice_ctx *ctx, ice_sink *sink, const ice_write_spec *spec, ice_encoder **out)

@@ -119,6 +119,8 @@ void start(ice_orc_output &output, const ice_orc_options &options)
         .setDictionaryKeySizeThreshold(DICTIONARY_THRESHOLD)
         .setColumnsUseBloomFilter(bloom_columns)
         .setBloomFilterFPP(options.bloom_false_positives);
+    if (options.unindexed)
+        settings.setRowIndexStride(0);
     output.writer = orc::createWriter(*output.type, &output.stream, settings);
     for (size_t i = 0; i < options.metadata_count; i++)
         output.writer->addUserMetadata(options.metadata[i].key, options.metadata[i].value);
