@@ -108,9 +108,10 @@ static ice_rc keep_access(ice_ctx *ctx, ice_vtab *vtab, ice_access **access, int
 {
     size_t start = offsetof(ice_access, columns_used), bytes = access_bytes((*access)->constraint_count) - start;
     for (size_t i = 0; i < vtab->access_count; i++) {
-        const ice_access *known = vtab->accesses[i];
+        ice_access *known = vtab->accesses[i];
         if (known->constraint_count == (*access)->constraint_count &&
             !memcmp((const char *)known + start, (const char *)*access + start, bytes)) {
+            known->outer_join = (ice_outer_join_memo){ 0 };
             *number = (int)i;
             return ICE_OK;
         }

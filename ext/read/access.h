@@ -4,10 +4,12 @@
 
 #include "ext/read/constraint.h"
 #include "ext/read/ordering.h"
+#include "ext/read/outer_join.h"
 
 /* Kept by the virtual table and named by idxNum, which leaves idxStr free to say it in words. */
 typedef struct ice_access {
     struct ice_reading *idle; /* its last scan, ready to be started again; may be NULL */
+    ice_outer_join_memo outer_join;
 
     /* The rest says what it is, and is compared as bytes. xFilter's arguments come in this order. */
     uint64_t columns_used;

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/ascii.h"
 #include "ext/read/cuts.h"
+#include "ext/read/outer_join.h"
 #include "type/text.h"
 
 enum {
@@ -84,7 +85,7 @@ bool ice_constraint_accept(const ice_vtab *vtab, sqlite3_index_info *info, int i
     if (!tests_null && form != ICE_AS_NUMBER && form != ICE_AS_BLOB)
         return accept_on_text(vtab, form, sqlite3_vtab_collation(info, index),
                               literal && sqlite3_value_type(literal) == SQLITE_TEXT, out);
-    out->is_exact = true;
+    out->is_exact = !ice_outer_join_misplaces(out->op);
     /* SQLite derives such a range from LIKE 'Inf%', which is wrong for a column that does not hold text. */
     return out->op != LIKE && out->op != GLOB && !((out->op == GE || out->op == LT) && is_words(literal));
 }

@@ -160,7 +160,23 @@ static ice_rc start_unordered(ice_ctx *ctx, const ice_access *access, ice_readin
     return rc || reading->from_index || reading->from_sweep ? rc : ice_scan_start(ctx, reading->scan, &reading->filter);
 }
 
-ice_rc ice_reading_start(ice_ctx *ctx, const ice_vtab *vtab, const ice_access *access, ice_reading *reading,
+static ice_rc make_filter(ice_ctx *ctx, const ice_vtab *vtab, ice_access *access, ice_reading *reading,
+                          sqlite3_value **values)
+{
+    ice_rc rc = ICE_OK;
+    for (uint32_t i = 0; i < access->constraint_count && !rc; i++) {
+        const ice_constraint *constraint = &access->constraints[i];
+        const ice_read_column *column = &reading->columns[constraint->column];
+        if (ice_outer_join_misplaces(constraint->op) &&
+            ((rc = ice_outer_join_detect(ctx, vtab, &access->outer_join)) || access->outer_join.may_run))
+            continue;
+        rc = ice_constraint_apply(ctx, &reading->filter_arena, constraint, column->field, column->form, values[i],
+                                  &reading->filter);
+    }
+    return rc;
+}
+
+ice_rc ice_reading_start(ice_ctx *ctx, const ice_vtab *vtab, ice_access *access, ice_reading *reading,
                          sqlite3_value **values)
 {
     stop(reading);
@@ -169,13 +185,7 @@ ice_rc ice_reading_start(ice_ctx *ctx, const ice_vtab *vtab, const ice_access *a
     reading->starts++;
     if (access->has_rowid)
         return start_at_rowid(ctx, vtab, reading, values[0]);
-    ice_rc rc = ICE_OK;
-    for (uint32_t i = 0; i < access->constraint_count && !rc; i++) {
-        const ice_constraint *constraint = &access->constraints[i];
-        const ice_read_column *column = &reading->columns[constraint->column];
-        rc = ice_constraint_apply(ctx, &reading->filter_arena, constraint, column->field, column->form, values[i],
-                                  &reading->filter);
-    }
+    ice_rc rc = make_filter(ctx, vtab, access, reading, values);
     if (rc)
         return rc;
     return access->ordering.count ? start_in_order(ctx, &access->ordering, reading)

@@ -46,7 +46,7 @@ void ice_reading_return(ice_access *access, ice_reading *reading);
 bool ice_reading_shows(const ice_reading *reading, const ice_view *view);
 
 /* `values` are xFilter's, from after the versions. */
-ICE_CHECKED ice_rc ice_reading_start(ice_ctx *ctx, const ice_vtab *vtab, const ice_access *access, ice_reading *reading,
+ICE_CHECKED ice_rc ice_reading_start(ice_ctx *ctx, const ice_vtab *vtab, ice_access *access, ice_reading *reading,
                                      sqlite3_value **values);
 
 /* NULL at the end. */
