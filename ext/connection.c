@@ -55,7 +55,7 @@ void ice_connection_release(void *object)
     if (!connection || --connection->references)
         return;
     connection->env->hooks.interrupted = NULL;
-    ice_handles_sweep(connection);
+    ice_handles_free(connection);
     ice_catalogs_free(connection);
     ice_env_free(connection->env);
     ice_free(connection->listeners.function);

@@ -7,6 +7,7 @@
 #include "ext/read/cursor.h"
 #include "ext/write/enlistment.h"
 #include "ext/write/update.h"
+#include "write/rows.h"
 
 enum { SCHEMA_ARGUMENT = 1, NAME_ARGUMENT = 2, FIRST_USER_ARGUMENT = 3 };
 
@@ -205,7 +206,11 @@ static int destroy(sqlite3_vtab *base)
     ice_ctx ctx;
     ice_ctx_init(&ctx, vtab->connection->env);
     ice_rc rc = ice_companions_drop(&ctx, vtab->connection->db, vtab->target.schema, vtab->target.name);
-    return rc ? ice_vtab_report(vtab, &ctx, rc) : disconnect(base);
+    if (rc)
+        return ice_vtab_report(vtab, &ctx, rc);
+    ice_enlistment_leave(vtab);
+    ice_handle_forget_rowids(vtab->target.handle);
+    return disconnect(base);
 }
 
 static int rename_table(sqlite3_vtab *base, const char *name)
@@ -250,12 +255,8 @@ int ice_register_table_module(ice_connection *connection)
 const ice_field *ice_vtab_field(const ice_vtab *vtab, const ice_schema *schema, uint32_t column)
 {
     const ice_field *declared = &vtab->declared.fields[column];
-    for (uint32_t i = 0; i < schema->root.field_count; i++) {
-        const ice_field *field = &schema->root.fields[(column + i) % schema->root.field_count];
-        if (field->id == declared->id)
-            return field;
-    }
-    return declared;
+    const ice_field *field = ice_field_near(&schema->root, column, declared->id);
+    return field ? field : declared;
 }
 
 /* Spark's CREATE OR REPLACE keeps the UUID, and the ids of the names that stay, whatever becomes of their types. */

@@ -53,6 +53,11 @@ void ice_transaction_ended(ice_connection *connection)
     connection->transaction.kind = ICE_UNMARKED;
 }
 
+bool ice_transaction_may_be(const ice_connection *connection, uint64_t id)
+{
+    return connection->transaction.kind != ICE_UNMARKED && connection->transaction.id == id;
+}
+
 uint64_t ice_transaction_id(ice_connection *connection)
 {
     ice_transaction_mark *mark = &connection->transaction;

@@ -94,8 +94,7 @@ static ice_rc run(ice_ctx *ctx, const ice_table_function *function, ice_call *ca
         return rc;
     ice_handle_make_way(handle);
     rc = function->run(ctx, call);
-    /* An open transaction sees what it has itself done to the table. */
-    handle->transaction_id = 0;
+    handle->is_outdated = true;
     return rc;
 }
 

@@ -51,7 +51,7 @@ void ice_creation_roll_back(ice_vtab *vtab, int depth)
     /* The rest of the transaction may make another table in its place. */
     if (!ice_handle_has_changes(handle)) {
         ice_handle_make_way(handle);
-        handle->transaction_id = 0;
+        handle->is_outdated = true;
     }
 }
 

@@ -55,8 +55,10 @@ static ice_rc join(ice_ctx *ctx, ice_vtab *vtab)
 
 static void drop_txn(enlistment *self)
 {
-    if (self->txn)
-        ice_handle_leave(self->handle);
+    if (!self->txn)
+        return;
+    ice_rowids_retire_pending(&self->handle->rowids, ice_txn_inserted(self->txn));
+    ice_handle_leave(self->handle);
     ice_txn_free(self->txn);
     self->txn = NULL;
     ice_aliases_free(&self->aliases);
@@ -66,7 +68,7 @@ static void drop_txn(enlistment *self)
 static ice_rc ensure_txn(ice_ctx *ctx, enlistment *self)
 {
     ice_handle *handle = self->handle;
-    if (self->txn && (ice_txn_base(self->txn)->state == handle->state || has_changes(self)))
+    if (self->txn && (has_changes(self) || (ice_txn_base(self->txn)->state == handle->state && !handle->is_outdated)))
         return ICE_OK;
     ice_rc rc = ice_handle_enter(ctx, handle);
     if (rc)

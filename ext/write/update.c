@@ -4,7 +4,6 @@
 #include "column/json.h"
 #include "ext/write/cell.h"
 #include "ext/write/enlistment.h"
-#include "txn/overlay.h"
 
 enum { OLD_ROWID, NEW_ROWID, FIRST_COLUMN };
 enum { UNDECLARED = -1 };
@@ -23,7 +22,6 @@ typedef struct ice_row_plan {
     uint32_t source_count;
     uint32_t *dropped; /* declared columns that the schema lacks */
     uint32_t dropped_count;
-    int64_t first_rowid; /* of the pending rows */
     ice_arena arena, scratch;
 } row_plan;
 
@@ -71,17 +69,13 @@ static ice_rc match_columns(ice_ctx *ctx, const ice_vtab *vtab, const ice_schema
 
 static ice_rc renew_plan(ice_ctx *ctx, ice_vtab *vtab, const ice_view *base)
 {
-    ice_handle *handle = vtab->target.handle;
-    ice_entry pending = ice_pending_file(0);
-    ice_rc rc = ice_table_check_writable(ctx, handle->table, base->state);
+    ice_rc rc = ice_table_check_writable(ctx, vtab->target.handle->table, base->state);
     if (rc || (rc = ice_vtab_check_columns(ctx, vtab, base)))
         return rc;
     row_plan *plan = ice_calloc(ctx, 1, sizeof *plan);
     rc = plan ? ice_arena_hold(ctx, &plan->arena, base->state) : ICE_NOMEM;
     if (!rc)
         rc = match_columns(ctx, vtab, base->schema, plan);
-    if (!rc)
-        rc = ice_rowid_base(ctx, &handle->rowids, &pending, &plan->first_rowid);
     if (rc) {
         ice_row_plan_free(plan);
         return rc;
@@ -224,11 +218,12 @@ static ice_rc apply(ice_ctx *ctx, row_write *write, int count, sqlite3_value **v
     if (rc || (write->is_update && !find_live_row(write, values[OLD_ROWID], &file, &old)))
         return rc;
     int64_t position = ice_txn_inserted(write->txn);
-    *rowid = write->plan->first_rowid + position;
+    int64_t first_rowid = ice_first_pending_rowid(&write->vtab->target.handle->rowids);
+    *rowid = first_rowid + position;
     rc = write_row(ctx, write, write->is_update ? &old : NULL, sqlite3_vtab_on_conflict(write->vtab->connection->db));
     if (rc || !write->is_update)
         return rc;
-    return ice_aliases_add(ctx, ice_enlistment_aliases(write->vtab), write->plan->first_rowid, position,
+    return ice_aliases_add(ctx, ice_enlistment_aliases(write->vtab), first_rowid, position,
                            sqlite3_value_int64(values[OLD_ROWID]));
 }
 
