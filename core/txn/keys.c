@@ -218,22 +218,22 @@ static ice_rc note_if_live(ice_ctx *ctx, ice_keys *keys, const ice_deletions *de
     return rc;
 }
 
-ice_rc ice_keys_find(ice_ctx *ctx, ice_keys *keys, const ice_deletions *deletions, const ice_row_ref **out,
-                     size_t *count)
+ice_rc ice_keys_find(ice_ctx *ctx, ice_keys *keys, const ice_deletions *deletions, size_t enough,
+                     const ice_row_ref **out, size_t *count)
 {
     const ice_key_row *row = NULL;
-    bool claimed = false; /* then all older rows with the key are deleted */
+    bool done = false;
     ice_rc rc = ICE_OK;
     keys->found_count = 0;
     ice_key_index_seek(&keys->inserted, keys->key);
-    while (!rc && !claimed && !(rc = ice_key_index_next(ctx, &keys->inserted, &row)) && row) {
-        claimed = row->tag;
+    while (!rc && !done && !(rc = ice_key_index_next(ctx, &keys->inserted, &row)) && row) {
         rc = note_if_live(ctx, keys, deletions, (ice_row_ref){ &keys->pending_file, row->position });
+        done = row->tag || keys->found_count == enough; /* all rows older than a claim are deleted */
     }
-    if (!rc && !claimed && !keys->indexed)
+    if (!rc && !done && !keys->indexed)
         rc = load_existing(ctx, keys);
     ice_key_index_seek(&keys->existing, keys->key);
-    while (!rc && !claimed && !(rc = ice_key_index_next(ctx, &keys->existing, &row)) && row)
+    while (!rc && !done && !(rc = ice_key_index_next(ctx, &keys->existing, &row)) && row)
         rc = note_if_live(ctx, keys, deletions, (ice_row_ref){ keys->files.entries[row->tag].value, row->position });
     *out = keys->found;
     *count = keys->found_count;
@@ -265,12 +265,24 @@ static ice_rc refuse_claimed(ice_ctx *ctx, ice_keys *keys, ice_key key, const ic
     return rc;
 }
 
+static ice_rc check_types(ice_ctx *ctx, const ice_keys *keys, const ice_schema *schema)
+{
+    for (uint32_t i = 0; i < keys->leaf_count; i++) {
+        const ice_field *ours = keys->leaves[i].field, *theirs = ice_type_find(&schema->root, ours->id);
+        if (!theirs || !ice_type_equal(&ours->type, &theirs->type))
+            return ice_fail(ctx, ICE_CONFLICT, "it added rows, and key column %s has changed", ours->name);
+    }
+    return ICE_OK;
+}
+
 ice_rc ice_keys_check(ice_ctx *ctx, ice_keys *keys, const ice_state *state, const ice_entry *file)
 {
     /* Without a snapshot no deletes apply, and the file need not be live any more. */
     ice_view view = { .state = state, .schema = state->meta->schema };
     ice_scan *scan = NULL;
-    ice_rc rc = ice_scan_new(ctx, &view, keys->columns, keys->column_count, &scan);
+    ice_rc rc = check_types(ctx, keys, view.schema);
+    if (!rc)
+        rc = ice_scan_new(ctx, &view, keys->columns, keys->column_count, &scan);
     if (!rc)
         rc = ice_scan_start_files(ctx, scan, file, 1);
     if (!rc)

@@ -18,9 +18,9 @@ void ice_keys_free(ice_keys *keys);
 /* Takes the key of the row being made in the pending tail, for the next two calls. */
 ICE_CHECKED ice_rc ice_keys_take(ice_ctx *ctx, ice_keys *keys);
 
-/* The live rows that have it, valid until the next call. */
-ICE_CHECKED ice_rc ice_keys_find(ice_ctx *ctx, ice_keys *keys, const ice_deletions *deletions, const ice_row_ref **out,
-                                 size_t *count);
+/* The live rows that have it, or `enough` of them, valid until the next call. */
+ICE_CHECKED ice_rc ice_keys_find(ice_ctx *ctx, ice_keys *keys, const ice_deletions *deletions, size_t enough,
+                                 const ice_row_ref **out, size_t *count);
 
 /* Indexes that row. To claim the key is to say that no other live row has it, and that no other writer may add one. */
 ICE_CHECKED ice_rc ice_keys_add(ice_ctx *ctx, ice_keys *keys, bool claim);

@@ -31,14 +31,6 @@ ice_entry ice_pending_file(int64_t rows)
     return file;
 }
 
-static const ice_field *child_with_id(const ice_type *parent, int32_t id)
-{
-    for (uint32_t i = 0; i < parent->field_count; i++)
-        if (parent->fields[i].id == id)
-            return &parent->fields[i];
-    return NULL;
-}
-
 /* Gives a vector the type that the reader was asked for, whose structs may list other fields. */
 static ice_rc project(ice_ctx *ctx, const ice_read_spec *spec, const ice_type *wanted, ice_arena *arena,
                       ice_vector *vector)
@@ -53,7 +45,7 @@ static ice_rc project(ice_ctx *ctx, const ice_read_spec *spec, const ice_type *w
     ice_rc rc = children ? ICE_OK : ICE_NOMEM;
     for (uint32_t i = 0; i < wanted->field_count && !rc; i++) {
         const ice_field *field = &wanted->fields[i];
-        const ice_field *source = wanted->id == ICE_STRUCT ? child_with_id(stored, field->id) : &stored->fields[i];
+        const ice_field *source = wanted->id == ICE_STRUCT ? ice_field_near(stored, i, field->id) : &stored->fields[i];
         if (source)
             children[i] = vector->children[source - stored->fields];
         rc = source ? project(ctx, spec, &field->type, arena, &children[i])
@@ -127,7 +119,7 @@ static ice_rc open_pending(ice_ctx *ctx, const ice_overlay *overlay, const ice_r
         return ICE_NOMEM;
     }
     for (uint32_t i = 0; i < spec->column_count; i++) {
-        reader->stored[i] = child_with_id(&rows->schema, spec->columns[i]->id);
+        reader->stored[i] = ice_field_near(&rows->schema, i, spec->columns[i]->id);
         reader->present[i] = reader->stored[i] != NULL;
     }
     reader->base = (ice_reader){ &ops, spec, rows->groups, rows->count, reader->present, NULL };

@@ -226,6 +226,20 @@ static ice_rc commit(ice_ctx *ctx, publication *self, const ice_state **out)
     return ice_produce(ctx, changes->table, changes->base.state, &production, out);
 }
 
+/* The files that a change reads again are gone if its snapshot has been expired. That is a lost race like any other. */
+static ice_rc explain_missing_file(ice_ctx *ctx, const ice_changes *changes)
+{
+    const ice_snapshot *start = changes->base.snapshot;
+    const ice_state *latest = NULL;
+    ice_ctx quiet = *ctx;
+    bool expired =
+        start && !ice_table_load(&quiet, changes->table, &latest) && !ice_meta_snapshot(latest->meta, start->id);
+    ice_release(latest);
+    return expired ? ice_fail(ctx, ICE_CONFLICT, "another writer expired snapshot %" PRId64 " since its rows were read",
+                              start->id)
+                   : ICE_NOT_FOUND;
+}
+
 ice_rc ice_publish(ice_ctx *ctx, ice_changes *changes, const ice_state **out)
 {
     publication self = { .changes = changes, .meta = changes->base.state->meta, .view = changes->base };
@@ -240,6 +254,8 @@ ice_rc ice_publish(ice_ctx *ctx, ice_changes *changes, const ice_state **out)
     if (!rc)
         rc = write_rows(ctx, &self);
     ice_table_writer_close(ctx, self.work.writer);
+    if (rc == ICE_NOT_FOUND)
+        rc = explain_missing_file(ctx, changes);
     if (!rc)
         rc = commit(ctx, &self, out);
     ice_output_close(ctx, self.work.output, rc);

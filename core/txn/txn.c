@@ -5,6 +5,7 @@
 #include "txn/produce.h"
 #include "txn/publish.h"
 #include "txn/recall.h"
+#include "write/router.h"
 
 typedef struct {
     int64_t rows;
@@ -19,8 +20,9 @@ struct ice_txn {
     size_t savepoint_count, savepoint_capacity;
     const ice_overlay *overlay; /* NULL when out of date */
     ice_recall *recall;
-    ice_row_ref old; /* what the row being made replaces; `file` is NULL for nothing */
-    bool torn;       /* a failure left a row deleted but not replaced, so only a rollback can follow */
+    ice_router router; /* { 0 } until the first row */
+    ice_row_ref old;   /* what the row being made replaces; `file` is NULL for nothing */
+    bool torn;         /* a failure left a row deleted but not replaced, so only a rollback can follow */
 };
 
 ice_rc ice_txn_begin(ice_ctx *ctx, ice_table *table, const ice_state *state, const char *branch, ice_txn **out)
@@ -66,6 +68,7 @@ void ice_txn_free(ice_txn *txn)
     ice_head_start_free(txn->changes.head_start);
     ice_txn_release(txn, 0);
     ice_free(txn->savepoints);
+    ice_router_free(&txn->router);
     ice_keys_free(txn->changes.keys);
     ice_reads_free(&txn->changes.reads);
     ice_release(txn->changes.deletions);
@@ -98,7 +101,9 @@ ice_rc ice_txn_commit(ice_ctx *ctx, ice_txn *txn, const ice_state **out)
         return ICE_OK;
     }
     forget_recall(txn);
-    return ice_publish(ctx, &txn->changes, out);
+    /* Otherwise a progress hook that reads the table would, and so move rows that are being written. */
+    ice_rc rc = ice_pending_seal(ctx, &txn->changes.pending);
+    return rc ? rc : ice_publish(ctx, &txn->changes, out);
 }
 
 ice_rc ice_txn_overlay(ice_ctx *ctx, ice_txn *txn, const ice_overlay **out)
@@ -124,13 +129,12 @@ ice_rc ice_txn_savepoint(ice_ctx *ctx, ice_txn *txn, size_t depth)
     ice_rc rc = ICE_RESERVE(ctx, txn->savepoints, txn->savepoint_capacity, depth + 1);
     if (rc)
         return rc;
-    while (txn->savepoint_count < depth)
-        txn->savepoints[txn->savepoint_count++] = (savepoint){ 0 };
     /* A statement begins here, so the reads of earlier ones that changed nothing no longer matter. */
     ice_reads_truncate(&changes->reads, changes->reads.kept);
-    txn->savepoints[txn->savepoint_count++] =
-        (savepoint){ ice_pending_count(&changes->pending), ice_retain(changes->deletions), changes->reads.kept,
-                     txn->torn };
+    while (txn->savepoint_count <= depth)
+        txn->savepoints[txn->savepoint_count++] =
+            (savepoint){ ice_pending_count(&changes->pending), ice_retain(changes->deletions), changes->reads.kept,
+                         txn->torn };
     return ICE_OK;
 }
 
@@ -210,12 +214,25 @@ static ice_rc add_row_id(ice_ctx *ctx, ice_txn *txn, uint32_t column)
     return rc ? rc : ice_builder_add_rows(ctx, builder, vector, &index, 1);
 }
 
+/* A row that can have none has to fail its own statement, not the whole transaction at its commit. */
+static ice_rc check_partition(ice_ctx *ctx, ice_txn *txn)
+{
+    ice_rc rc = txn->router.spec ? ICE_OK : ice_router_init(ctx, txn->changes.base.state->meta, &txn->router);
+    if (!rc)
+        return ice_router_check(ctx, &txn->router, &txn->changes.pending.tail);
+    ice_router_free(&txn->router);
+    txn->router = (ice_router){ 0 };
+    return rc;
+}
+
 static ice_rc settle_duplicates(ice_ctx *ctx, ice_txn *txn, ice_duplicate_rule rule)
 {
     ice_changes *changes = &txn->changes;
     const ice_row_ref *rows;
     size_t count;
-    ice_rc rc = ice_keys_find(ctx, changes->keys, changes->deletions, &rows, &count);
+    /* One other row is enough for a refusal, however many dead versions of it lie behind. */
+    size_t enough = rule != ICE_REFUSE_DUPLICATES ? SIZE_MAX : txn->old.file ? 2 : 1;
+    ice_rc rc = ice_keys_find(ctx, changes->keys, changes->deletions, enough, &rows, &count);
     for (size_t i = 0; !rc && i < count; i++) {
         const ice_row_ref *old = &txn->old;
         if (old->file && rows[i].position == old->position && !strcmp(rows[i].file->path, old->file->path))
@@ -248,6 +265,8 @@ ice_rc ice_txn_end_row(ice_ctx *ctx, ice_txn *txn, ice_duplicate_rule rule)
     bool was_torn = txn->torn;
     forget_overlay(txn);
     ice_rc rc = pending->schema.field_count > own_columns ? add_row_id(ctx, txn, own_columns) : ICE_OK;
+    if (!rc && txn->changes.base.state->meta->spec->field_count)
+        rc = check_partition(ctx, txn);
     if (!rc)
         rc = index_key(ctx, txn, rule);
     if (!rc && txn->old.file) {

@@ -35,8 +35,8 @@ ICE_CHECKED ice_rc ice_txn_overlay(ice_ctx *ctx, ice_txn *txn, const ice_overlay
 /* Tells of a scan, which may turn out to choose rows to change. */
 ICE_CHECKED ice_rc ice_txn_note_read(ice_ctx *ctx, ice_txn *txn, const ice_filter *filter);
 
-/* Savepoints are numbered from 0 by depth. One that was never set stands for the start of the transaction, and
- * setting one that is already set leaves it alone. */
+/* Savepoints are numbered from 0 by depth. Setting one sets all up to it that are not set already. One that was
+ * never set stands for the start of the transaction. */
 ICE_CHECKED ice_rc ice_txn_savepoint(ice_ctx *ctx, ice_txn *txn, size_t depth);
 void ice_txn_release(ice_txn *txn, size_t depth);
 

@@ -1,5 +1,7 @@
 #include "txn/validate.h"
 
+#include "write/rows.h"
+
 typedef struct {
     const ice_state *latest;
     const ice_production *production;
@@ -8,16 +10,20 @@ typedef struct {
     bool changes_rows;            /* it is not a replace */
 } validation;
 
-/* A required field that the files lack, or that may be null in them, would make them unreadable. */
-static ice_rc check_required(ice_ctx *ctx, const ice_type *written, const ice_type *latest)
+/* The files would be unreadable with a required field that they lack or may have nulls in, and with a type that theirs
+ * does not promote to, which Spark's CREATE OR REPLACE can give a field. */
+static ice_rc check_fields(ice_ctx *ctx, const ice_type *written, const ice_type *latest, int format_version)
 {
     for (uint32_t i = 0; i < latest->field_count; i++) {
-        const ice_field *field = &latest->fields[i], *before = NULL;
-        for (uint32_t j = 0; j < written->field_count && !before; j++)
-            before = written->fields[j].id == field->id ? &written->fields[j] : NULL;
+        const ice_field *field = &latest->fields[i], *before = ice_field_near(written, i, field->id);
         if (field->required && (before ? !before->required : !field->initial_default))
             return ice_fail(ctx, ICE_CONFLICT, "another writer made column %s required", field->name);
-        ice_rc rc = before ? check_required(ctx, &before->type, &field->type) : ICE_OK;
+        if (!before)
+            continue;
+        bool nests_alike = ice_storage_of(&field->type) == ICE_NESTED && before->type.id == field->type.id;
+        if (!nests_alike && !ice_type_promotes(&before->type, &field->type, format_version))
+            return ice_fail(ctx, ICE_CONFLICT, "another writer changed the type of column %s", field->name);
+        ice_rc rc = nests_alike ? check_fields(ctx, &before->type, &field->type, format_version) : ICE_OK;
         if (rc)
             return rc;
     }
@@ -36,7 +42,7 @@ static ice_rc check_table(ice_ctx *ctx, const ice_meta *base, const ice_meta *la
                         latest->format_version);
     if (base->schema->id == latest->schema->id || !production->added)
         return ICE_OK;
-    return check_required(ctx, &base->schema->root, &latest->schema->root);
+    return check_fields(ctx, &base->schema->root, &latest->schema->root, latest->format_version);
 }
 
 /* Rewritten files keep their sequence number, so newer equality deletes still reach them, if they are global or the

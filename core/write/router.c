@@ -35,6 +35,7 @@ void ice_router_free(ice_router *router)
     ice_map_free(&router->partitions);
     ice_buf_free(&router->key);
     ice_arena_free(&router->arena);
+    ice_arena_free(&router->scratch);
 }
 
 static ice_rc keep_values(ice_ctx *ctx, ice_router *router, ice_map_entry *partition)
@@ -48,6 +49,13 @@ static ice_rc keep_values(ice_ctx *ctx, ice_router *router, ice_map_entry *parti
     return rc;
 }
 
+static ice_rc check_value(ice_ctx *ctx, const ice_partition_field *field, const ice_leaf *source,
+                          const ice_value *value)
+{
+    ice_rc rc = ice_transform_check(ctx, field->transform, &source->field->type, value);
+    return rc ? ice_wrap(ctx, rc, "partition field %s", field->name) : ICE_OK;
+}
+
 static ice_rc route_row(ice_ctx *ctx, ice_router *router, const ice_vector *columns, uint32_t row, uint32_t *out)
 {
     ice_buf_clear(&router->key);
@@ -57,8 +65,8 @@ static ice_rc route_row(ice_ctx *ctx, ice_router *router, const ice_vector *colu
         if (!source->field)
             continue;
         ice_value value = ice_leaf_get(source, &columns[source->route[0]], row);
-        if (ice_transform_check(ctx, field->transform, &source->field->type, &value))
-            return ice_wrap(ctx, ICE_INVALID, "partition field %s", field->name);
+        if (check_value(ctx, field, source, &value))
+            return ICE_INVALID;
         router->values[i] = ice_transform_apply(field->transform, &source->field->type, &value);
         ice_value_key(ctx, ice_storage_of(&field->type), &router->values[i], &router->key);
     }
@@ -77,5 +85,28 @@ ice_rc ice_router_route(ice_ctx *ctx, ice_router *router, const ice_vector *colu
     ice_rc rc = ICE_OK;
     for (uint32_t row = 0; row < count && !rc; row++)
         rc = route_row(ctx, router, columns, row, &out[row]);
+    return rc;
+}
+
+static bool may_refuse(const ice_partition_field *field)
+{
+    return field->transform.kind == ICE_HOUR ||
+           (field->transform.kind == ICE_TRUNCATE && field->type.id == ICE_DECIMAL);
+}
+
+ice_rc ice_router_check(ice_ctx *ctx, ice_router *router, const ice_rows *rows)
+{
+    ice_rc rc = ICE_OK;
+    for (uint32_t i = 0; i < router->spec->field_count && !rc; i++) {
+        const ice_leaf *source = &router->sources[i];
+        ice_vector column;
+        if (!may_refuse(&router->spec->fields[i]) ||
+            (rc = ice_builder_view(ctx, &rows->columns[source->route[0]], &router->scratch, &column)))
+            continue;
+        ice_value value = ice_leaf_get(source, &column, rows->count);
+        rc = check_value(ctx, &router->spec->fields[i], source, &value);
+    }
+    if (router->scratch.bytes)
+        ice_arena_reset(&router->scratch);
     return rc;
 }

@@ -12,7 +12,7 @@ typedef struct {
     ice_map partitions; /* each value is an array of ice_value, by the spec's fields */
     ice_value *values;  /* of the row at hand */
     ice_buf key;
-    ice_arena arena;
+    ice_arena arena, scratch;
 } ice_router;
 
 /* For the current schema and spec. Freeing is safe after a failure, and on { 0 }. */
@@ -22,5 +22,8 @@ void ice_router_free(ice_router *router);
 /* Sets `out[row]` to an index into `partitions`. */
 ICE_CHECKED ice_rc ice_router_route(ice_ctx *ctx, ice_router *router, const ice_vector *columns, uint32_t count,
                                     uint32_t *out);
+
+/* Fails as routing would, for the row that is being made after the complete ones. */
+ICE_CHECKED ice_rc ice_router_check(ice_ctx *ctx, ice_router *router, const ice_rows *rows);
 
 #endif

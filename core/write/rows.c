@@ -84,6 +84,16 @@ ice_rc ice_type_extend(ice_ctx *ctx, ice_arena *arena, const ice_type *schema, c
     return ICE_OK;
 }
 
+const ice_field *ice_field_near(const ice_type *parent, uint32_t likely, int32_t id)
+{
+    for (uint32_t i = 0; i < parent->field_count; i++) {
+        const ice_field *field = &parent->fields[(likely + i) % parent->field_count];
+        if (field->id == id)
+            return field;
+    }
+    return NULL;
+}
+
 ice_rc ice_leaf_find(ice_ctx *ctx, ice_arena *arena, const ice_type *schema, int32_t field_id, ice_leaf *out)
 {
     uint32_t route[ICE_MAX_DEPTH], depth = ice_type_route(schema, field_id, route), level = 0;

@@ -38,6 +38,9 @@ ICE_CHECKED ice_rc ice_columns_take(ice_ctx *ctx, ice_arena *arena, const ice_ve
 ICE_CHECKED ice_rc ice_type_extend(ice_ctx *ctx, ice_arena *arena, const ice_type *schema, const ice_field *extra,
                                    uint32_t extra_count, ice_type *out);
 
+/* The field of `parent` that has this id, or NULL. The search starts at `likely`, where a like schema has it. */
+const ice_field *ice_field_near(const ice_type *parent, uint32_t likely, int32_t id);
+
 /* Where a primitive field lies in a row: in a top-level column, or below its structs. */
 typedef struct {
     const ice_field *field;
