@@ -1,33 +1,86 @@
 #include "ops/file_columns.h"
 
+#include "base/alloc.h"
 #include "base/ascii.h"
+#include "base/map.h"
+#include "column/name_index.h"
 #include "format/avro/schema.h"
 #include "format/orc/bridge.h"
 #include "format/parquet/schema.h"
 #include "ops/schema_rules.h"
 #include "type/time.h"
 
-static ice_name_mapping *mapping_of(ice_name_mapping *parent, int64_t field_id)
+/* The fields of one struct, list or map. */
+typedef struct {
+    const ice_type *type;
+    ice_name_index names;
+    ice_map places;              /* by field id; the value is the field */
+    ice_name_mapping **mappings; /* by field; NULL for one that has none */
+} family;
+
+static const ice_field *field_with_id(const family *fields, int64_t id)
 {
-    for (uint32_t i = 0; parent && i < parent->field_count; i++)
-        if (parent->fields[i].field_id == field_id)
-            return &parent->fields[i];
-    return NULL;
+    const ice_map_entry *found = ice_map_find(&fields->places, ice_slice_of(&id, sizeof id));
+    return found ? found->value : NULL;
+}
+
+static void family_free(family *fields)
+{
+    ice_free(fields->names.names);
+    ice_free(fields->mappings);
+    ice_map_free(&fields->places);
+}
+
+/* Has to be freed after a failure too. */
+static ice_rc family_init(ice_ctx *ctx, const ice_type *type, ice_name_mapping *mapping, family *out)
+{
+    *out = (family){ .type = type,
+                     .names = { ice_calloc(ctx, type->field_count, sizeof(ice_named)), type->field_count },
+                     .mappings = ice_calloc(ctx, type->field_count, sizeof *out->mappings) };
+    if (!out->names.names || !out->mappings)
+        return ICE_NOMEM;
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        int64_t id = type->fields[i].id;
+        ice_map_entry *place;
+        ice_rc rc = ice_map_put(ctx, &out->places, ice_slice_of(&id, sizeof id), &place);
+        if (rc)
+            return rc;
+        place->value = (void *)&type->fields[i];
+        out->names.names[i] = (ice_named){ ice_slice_text(type->fields[i].name), i };
+    }
+    ice_name_index_sort(out->names);
+    for (uint32_t i = mapping ? mapping->field_count : 0; i-- > 0;) {
+        const ice_field *field = field_with_id(out, mapping->fields[i].field_id);
+        if (field)
+            out->mappings[field - type->fields] = &mapping->fields[i];
+    }
+    return ICE_OK;
+}
+
+static ice_name_mapping *mapping_of(const family *fields, const ice_field *field)
+{
+    return field ? fields->mappings[field - fields->type->fields] : NULL;
+}
+
+/* Matches as ice_type_child does. */
+static const ice_field *field_with_name(const family *fields, ice_slice name)
+{
+    ice_name_index alike = ice_name_index_alike(fields->names, name);
+    const ice_named *found = alike.count == 1 ? alike.names : ice_name_index_exact(alike, name);
+    return found ? &fields->type->fields[found->place] : NULL;
 }
 
 /* The column has to be read as the field that has its name, or that had it if no other has it now. */
-static ice_rc find_field(ice_ctx *ctx, const ice_source *column, const ice_type *parent, ice_name_mapping *mapping,
-                         const ice_field **out)
+static ice_rc find_field(ice_ctx *ctx, const ice_source *column, const family *fields, const ice_field **out)
 {
-    *out = ice_type_child(parent, ice_slice_text(column->name));
+    *out = field_with_name(fields, ice_slice_text(column->name));
     if (*out && (*out)->id != column->field_id)
         return ice_fail(ctx, ICE_INVALID, "its column %s would not be read as the table's: %s", column->name,
                         "the file has other field ids, or the name belonged to a column that was dropped or renamed");
-    const ice_name_mapping *known = mapping_of(mapping, column->field_id);
+    const ice_field *renamed = field_with_id(fields, column->field_id);
+    const ice_name_mapping *known = mapping_of(fields, renamed);
     for (uint32_t n = 0; !*out && known && n < known->name_count; n++)
-        for (uint32_t i = 0; ice_equal_nocase(known->names[n], column->name) && i < parent->field_count; i++)
-            if (parent->fields[i].id == column->field_id)
-                *out = &parent->fields[i];
+        *out = ice_equal_nocase(known->names[n], column->name) ? renamed : NULL;
     return *out ? ICE_OK : ice_fail(ctx, ICE_INVALID, "it has a column %s, which the table lacks", column->name);
 }
 
@@ -126,21 +179,25 @@ static ice_rc check_meaning(ice_ctx *ctx, ice_file_format format, const ice_sour
 static ice_rc match_children(ice_ctx *ctx, const ice_column_match *match, const ice_source *source,
                              const ice_type *type, ice_name_mapping *mapping)
 {
-    ice_rc rc = ICE_OK;
-    for (uint32_t i = 0; i < source->child_count && type->field_count && !rc; i++) {
+    if (!source->child_count || !type->field_count)
+        return ICE_OK;
+    family fields;
+    ice_rc rc = family_init(ctx, type, mapping, &fields);
+    for (uint32_t i = 0; i < source->child_count && !rc; i++) {
         const ice_source *column = &source->children[i];
         const ice_field *field = i < type->field_count ? &type->fields[i] : NULL;
         bool by_name = source->shape == ICE_SOURCE_STRUCT;
-        rc = by_name ? find_field(ctx, column, type, mapping, &field) : ICE_OK;
+        rc = by_name ? find_field(ctx, column, &fields, &field) : ICE_OK;
         if (rc || !field)
             continue;
-        ice_name_mapping *known = mapping_of(mapping, field->id);
+        ice_name_mapping *known = mapping_of(&fields, field);
         rc = check_meaning(ctx, match->format, column, field);
         if (!rc && by_name && known)
             rc = learn_spelling(ctx, match->arena, column->name, known);
         if (!rc)
             rc = match_children(ctx, match, column, &field->type, known);
     }
+    family_free(&fields);
     return rc;
 }
 
