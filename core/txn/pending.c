@@ -16,6 +16,20 @@ ice_rc ice_pending_schema(ice_ctx *ctx, ice_arena *arena, const ice_meta *meta, 
     return ice_type_extend(ctx, arena, &meta->schema->root, &ice_row_id_field, meta->format_version >= 3, out);
 }
 
+ice_rc ice_pending_scan(ice_ctx *ctx, const ice_view *view, const ice_type *schema, bool lazy, ice_scan **out)
+{
+    ice_scan_column *columns = ice_calloc(ctx, schema->field_count, sizeof *columns);
+    if (!columns)
+        return ICE_NOMEM;
+    for (uint32_t i = 0; i < schema->field_count; i++) {
+        const ice_field *field = &schema->fields[i];
+        columns[i] = (ice_scan_column){ field->id == ICE_FIELD_ROW_ID ? &ice_row_id_field : field, .lazy = lazy };
+    }
+    ice_rc rc = ice_scan_new(ctx, view, columns, schema->field_count, out);
+    ice_free(columns);
+    return rc;
+}
+
 ice_rc ice_pending_init(ice_ctx *ctx, const ice_meta *meta, ice_pending *out)
 {
     *out = (ice_pending){ 0 };

@@ -3,7 +3,7 @@
 #ifndef ICE_TXN_PENDING_H
 #define ICE_TXN_PENDING_H
 
-#include "meta/meta.h"
+#include "scan/scan.h"
 #include "txn/chunk.h"
 
 /* The first rows of a chunk: all of them, unless a rollback cut it short. */
@@ -30,6 +30,10 @@ typedef struct {
 
 /* The current schema's fields, and from format version 3 on ice_row_id_field, which an updated row keeps. */
 ICE_CHECKED ice_rc ice_pending_schema(ice_ctx *ctx, ice_arena *arena, const ice_meta *meta, ice_type *out);
+
+/* A scan of the fields of such a schema, which outlives it. */
+ICE_CHECKED ice_rc ice_pending_scan(ice_ctx *ctx, const ice_view *view, const ice_type *schema, bool lazy,
+                                    ice_scan **out);
 
 /* `meta` outlives the log. Freeing is safe after a failure, and on { 0 }. */
 ICE_CHECKED ice_rc ice_pending_init(ice_ctx *ctx, const ice_meta *meta, ice_pending *out);

@@ -1,7 +1,8 @@
 #include "txn/recall.h"
 
 #include "base/alloc.h"
-#include "scan/scan.h"
+#include "txn/pending.h"
+#include "txn/replica.h"
 
 /* A row at most this far past the window counts as following it. */
 enum { NEARBY_ROWS = 64 };
@@ -15,25 +16,22 @@ struct ice_recall {
     const ice_batch *batch;
     uint32_t index; /* in the batch, of the row last asked for */
     ice_arena arena;
+
+    bool is_found; /* the row at hand */
+    ice_replicas replicas;
+    const ice_vector *copied; /* the row, if it came from one of them */
 };
 
 ice_rc ice_recall_new(ice_ctx *ctx, const ice_view *view, const ice_type *schema, ice_recall **out)
 {
     ice_recall *recall = ice_calloc(ctx, 1, sizeof *recall);
-    ice_scan_column *columns = ice_calloc(ctx, schema->field_count, sizeof *columns);
-    ice_rc rc = recall && columns ? ICE_OK : ICE_NOMEM;
-    for (uint32_t i = 0; i < schema->field_count && !rc; i++) {
-        const ice_field *field = &schema->fields[i];
-        columns[i] = (ice_scan_column){ field->id == ICE_FIELD_ROW_ID ? &ice_row_id_field : field, .lazy = true };
-    }
-    if (!rc)
-        rc = ice_scan_new(ctx, view, columns, schema->field_count, &recall->scan);
-    ice_free(columns);
+    ice_rc rc = recall ? ice_pending_scan(ctx, view, schema, true, &recall->scan) : ICE_NOMEM;
     if (rc) {
         ice_recall_free(recall);
         return rc;
     }
     recall->pending_rows = view->overlay && view->overlay->pending ? view->overlay->pending->rows : 0;
+    recall->replicas = (ice_replicas){ .state = view->state, .schema = schema };
     *out = recall;
     return ICE_OK;
 }
@@ -42,6 +40,7 @@ void ice_recall_free(ice_recall *recall)
 {
     if (!recall)
         return;
+    ice_replicas_free(&recall->replicas);
     ice_scan_free(recall->scan);
     ice_positions_free(&recall->window);
     ice_arena_free(&recall->arena);
@@ -98,17 +97,39 @@ static ice_rc seek(ice_ctx *ctx, ice_recall *recall, ice_row_ref row)
     return rc;
 }
 
+void ice_recall_next_row(ice_recall *recall)
+{
+    recall->is_found = false;
+}
+
+static bool is_jump(const ice_recall *recall, ice_row_ref row)
+{
+    return !recall->batch || strcmp(recall->file.path, row.file->path) != 0 ||
+           row.position < ice_batch_position(recall->batch, recall->index);
+}
+
+static ice_rc find_row(ice_ctx *ctx, ice_recall *recall, ice_row_ref row)
+{
+    recall->copied = NULL;
+    ice_rc rc =
+        row.file->spec && is_jump(recall, row) ? ice_replicas_note_jump(ctx, &recall->replicas, row.file) : ICE_OK;
+    if (!rc)
+        rc = ice_replicas_read(ctx, &recall->replicas, row.file, row.position, &recall->copied);
+    return rc || recall->copied ? rc : seek(ctx, recall, row);
+}
+
 ice_rc ice_recall_get(ice_ctx *ctx, ice_recall *recall, ice_row_ref row, uint32_t column, const ice_vector **vector,
                       uint32_t *index)
 {
-    ice_rc rc = seek(ctx, recall, row);
-    if (!rc && !recall->batch->columns[column].type)
+    ice_rc rc = recall->is_found ? ICE_OK : find_row(ctx, recall, row);
+    if (!rc && !recall->copied && !recall->batch->columns[column].type)
         rc = ice_scan_fetch(ctx, recall->scan, column);
+    recall->is_found = !rc;
     if (rc) {
         recall->batch = NULL;
         return rc;
     }
-    *vector = &recall->batch->columns[column];
-    *index = recall->index;
+    *vector = recall->copied ? &recall->copied[column] : &recall->batch->columns[column];
+    *index = recall->copied ? 0 : recall->index;
     return ICE_OK;
 }

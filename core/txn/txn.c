@@ -183,8 +183,10 @@ ice_rc ice_txn_delete(ice_ctx *ctx, ice_txn *txn, ice_row_ref row)
 /* Making an overlay seals the tail, so this cannot wait until the row is half made. */
 static ice_rc prepare_recall(ice_ctx *ctx, ice_txn *txn, ice_row_ref row)
 {
-    if (txn->recall && ice_recall_covers(txn->recall, row))
+    if (txn->recall && ice_recall_covers(txn->recall, row)) {
+        ice_recall_next_row(txn->recall);
         return ICE_OK;
+    }
     forget_recall(txn);
     ice_view view = txn->changes.base;
     ice_rc rc = row.file->spec ? ICE_OK : ice_txn_overlay(ctx, txn, &view.overlay);

@@ -67,6 +67,12 @@ const scenario scenarios[] = {
       " INSERT OR IGNORE INTO t (id) SELECT n % 515 FROM c;" },
     { "delete", FILLED(BY_CITY), OPEN, "DELETE FROM t WHERE id IN (1, 3);" },
     { "update-vectors", FILLED(V3) "DELETE FROM t WHERE id = 1;", OPEN, "UPDATE t SET price = 9 WHERE id = 2;" },
+    { "update-scattered",
+      CREATE(V3) "WITH RECURSIVE c(n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM c WHERE n < 18)"
+                 " INSERT INTO t (id) SELECT n FROM c;",
+      OPEN,
+      "WITH RECURSIVE c(n) AS (VALUES (18) UNION ALL SELECT n - 1 FROM c WHERE n > 1)"
+      " UPDATE t SET price = n FROM c WHERE id = n;" },
     { "update-copy", FILLED(COPY_ON_WRITE), OPEN, "UPDATE t SET city = 'Rome' WHERE id = 2;" },
     { "transaction", FILLED(""), OPEN,
       "BEGIN; INSERT" ROWS(7, 8, 9) "SAVEPOINT s; DELETE FROM t WHERE id > 5; SELECT id FROM t; ROLLBACK TO s;"

@@ -5,6 +5,8 @@
 #include "txn/produce.h"
 #include "txn/txn.h"
 
+#include <stdio.h>
+
 enum { ID, PART, COLUMNS, ROWS = 6 };
 
 static ice_field fields[COLUMNS] = {
@@ -228,4 +230,54 @@ TEST(retries_as_often_as_the_table_allows)
     race("too few", "2", 3, ICE_CONFLICT);
 }
 
-RUN_TESTS(CASE(survives_failed_allocations), CASE(survives_failed_storage), CASE(retries_as_often_as_the_table_allows))
+static void empty_file(const char *path)
+{
+    FILE *file = fopen(path, "w");
+    require(file);
+    assert_int_equal(fclose(file), 0);
+}
+
+/* The data file is taken away halfway, which shows that it is no longer decoded for each row. */
+TEST(recalls_rows_out_of_order_from_a_copy)
+{
+    enum { MANY = 3000 };
+    const ice_filter everything = { 0 };
+    ice_table *table = make_table(test_path("t"), 3, "merge-on-read");
+    const ice_state *made, *filled;
+    ice_txn *txn;
+    ice_scan *scan;
+    const ice_batch *batch;
+    test_ctx->env->settings.cache = 0;
+    assert_ok(ice_table_load(test_ctx, table, &made));
+    assert_ok(ice_txn_begin(test_ctx, table, made, NULL, &txn));
+    for (int64_t row = 0; row < MANY; row++)
+        assert_ok(put(txn, NULL, -2 * row, ICE_ALLOW_DUPLICATES));
+    assert_ok(ice_txn_commit(test_ctx, txn, &filled));
+    ice_txn_free(txn);
+
+    assert_ok(ice_txn_begin(test_ctx, table, filled, NULL, &txn));
+    assert_ok(ice_scan_new(test_ctx, ice_txn_base(txn), NULL, 0, &scan));
+    assert_ok(ice_scan_start(test_ctx, scan, &everything));
+    do
+        assert_ok(ice_scan_next(test_ctx, scan, &batch));
+    while (ice_batch_file(batch, 0)->rows != MANY);
+    for (ice_row_ref row = { ice_batch_file(batch, 0), MANY }; row.position-- > 0;) {
+        ice_builder *columns;
+        const ice_vector *old;
+        uint32_t index;
+        if (row.position == MANY - 100)
+            empty_file(row.file->path);
+        assert_ok(ice_txn_start_row(test_ctx, txn, &row, &columns));
+        assert_ok(ice_txn_old_value(test_ctx, txn, ID, &old, &index));
+        assert_int_equal(ice_vector_get(old, index).i, -2 * row.position);
+        ice_txn_abandon_row(txn);
+    }
+    ice_scan_free(scan);
+    ice_txn_free(txn);
+    ice_release(filled);
+    ice_release(made);
+    ice_table_free(table);
+}
+
+RUN_TESTS(CASE(recalls_rows_out_of_order_from_a_copy), CASE(survives_failed_allocations), CASE(survives_failed_storage),
+          CASE(retries_as_often_as_the_table_allows))
