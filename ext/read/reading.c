@@ -78,6 +78,7 @@ ice_rc ice_reading_borrow(ice_ctx *ctx, const ice_vtab *vtab, ice_access *access
             return rc;
         }
     }
+    reading->knows_joins = false;
     *out = reading;
     return ICE_OK;
 }
@@ -160,6 +161,17 @@ static ice_rc start_unordered(ice_ctx *ctx, const ice_access *access, ice_readin
     return rc || reading->from_index || reading->from_sweep ? rc : ice_scan_start(ctx, reading->scan, &reading->filter);
 }
 
+/* Finding out takes a walk through all the host's statements, which is too slow for each probe of a join. */
+static ice_rc look_for_outer_join(ice_ctx *ctx, const ice_vtab *vtab, ice_access *access, ice_reading *reading)
+{
+    if (reading->knows_joins)
+        return ICE_OK;
+    ice_rc rc = ice_outer_join_detect(ctx, vtab, &access->outer_join);
+    reading->knows_joins = !rc;
+    reading->in_outer_join = access->outer_join.may_run;
+    return rc;
+}
+
 static ice_rc make_filter(ice_ctx *ctx, const ice_vtab *vtab, ice_access *access, ice_reading *reading,
                           sqlite3_value **values)
 {
@@ -168,7 +180,7 @@ static ice_rc make_filter(ice_ctx *ctx, const ice_vtab *vtab, ice_access *access
         const ice_constraint *constraint = &access->constraints[i];
         const ice_read_column *column = &reading->columns[constraint->column];
         if (ice_outer_join_misplaces(constraint->op) &&
-            ((rc = ice_outer_join_detect(ctx, vtab, &access->outer_join)) || access->outer_join.may_run))
+            ((rc = look_for_outer_join(ctx, vtab, access, reading)) || reading->in_outer_join))
             continue;
         rc = ice_constraint_apply(ctx, &reading->filter_arena, constraint, column->field, column->form, values[i],
                                   &reading->filter);

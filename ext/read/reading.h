@@ -32,6 +32,7 @@ typedef struct ice_reading {
     bool keeps_repeats;          /* in this start, although the ordering is distinct */
     ice_key_part key[ICE_MOST_ORDER_TERMS];
 
+    bool knows_joins, in_outer_join; /* of the statement that has borrowed it: see outer_join.h */
     ice_filter filter;
     ice_arena filter_arena;
     ice_entry rowid_file;
