@@ -45,6 +45,7 @@ struct ice_vtab {
 
     ice_creation creation;
     struct ice_enlistment *enlistment; /* while it takes part in the host's transaction */
+    bool knows_savepoints;             /* it has been told of one since it joined */
     struct ice_row_plan *row_plan;
 };
 

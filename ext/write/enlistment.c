@@ -50,6 +50,7 @@ static ice_rc join(ice_ctx *ctx, ice_vtab *vtab)
     }
     self->members++;
     vtab->enlistment = self;
+    vtab->knows_savepoints = false;
     return ICE_OK;
 }
 
@@ -153,6 +154,8 @@ int ice_enlistment_rollback(sqlite3_vtab *base)
     return end_transaction((ice_vtab *)base);
 }
 
+/* A virtual table that joins is first told of a savepoint that may be old. Any later one is new, even if its number was
+ * never released: SQLite loses count when statements with RETURNING overlap. */
 int ice_enlistment_savepoint(sqlite3_vtab *base, int depth)
 {
     ice_vtab *vtab = (ice_vtab *)base;
@@ -161,6 +164,9 @@ int ice_enlistment_savepoint(sqlite3_vtab *base, int depth)
     ice_creation_within(vtab, (size_t)depth);
     ice_rc rc = vtab->unreachable ? ICE_OK : join(&ctx, vtab);
     enlistment *self = vtab->enlistment;
+    if (self && self->txn && vtab->knows_savepoints)
+        ice_txn_release(self->txn, (size_t)depth);
+    vtab->knows_savepoints = true;
     if (self && self->txn)
         rc = ice_txn_savepoint(&ctx, self->txn, (size_t)depth);
     if (self && !rc)
