@@ -11,6 +11,7 @@ from report import Row
 
 REQUESTS, FILES, SNAPSHOTS, COMMITS = 6_000_000, 50_000, 1000, 2000
 INTERRUPT_SECONDS = 0.2
+DELETE_TURNS = 7  # the target is nearer to 1 than one measurement is to the next
 PEERS = ("duckdb", "pyiceberg")
 NATIVE, PYICEBERG = ("native",), ("pyiceberg",)
 SQL_ENGINES = ("ours", "native", "duckdb")
@@ -111,6 +112,12 @@ def total(results):
     return Result(sum(result.seconds for result in results), timed_out=any(result.timed_out for result in results))
 
 
+def middle(results):
+    """The one with the median time, unless one has failed."""
+    failed = [result for result in results if result.error]
+    return failed[0] if failed else sorted(results, key=lambda result: result.seconds)[len(results) // 2]
+
+
 def deletes(options):
     rows = request_count(options)
 
@@ -118,8 +125,10 @@ def deletes(options):
         return measure(options, engine, data_set(options.cache, rows), [table], "query", sql=TOTALS.format(table))
 
     for kind in "position", "equality":
-        clean = scan("ours", data.requests, "requests")
-        results = {e: scan(e, data.deletes, f"by_{kind}") for e in ("ours", "duckdb") if e in options.engines}
+        tables = [(data.requests, "requests"), (data.deletes, f"by_{kind}")]
+        turns = [[scan("ours", *table) for table in tables] for _ in range(DELETE_TURNS)]
+        clean, ours = map(middle, zip(*turns, strict=True))
+        results = {"ours": ours} | ({"duckdb": scan("duckdb", *tables[1])} if "duckdb" in options.engines else {})
         check_answers(results)
         yield Row(f"10% deleted by {kind}", {"clean": clean} | results, "ours", ("clean",), 1.3)
 
