@@ -113,7 +113,7 @@ static ice_rc index_field_names(ice_ctx *ctx, ice_builder *builder)
     return ICE_OK;
 }
 
-/* Matches as ice_type_child does. Members usually come in the order of the fields, so `likely` is tried first. */
+/* Members usually come in the order of the fields, so `likely` is tried first. */
 static ice_rc find_field(ice_ctx *ctx, ice_builder *builder, ice_slice key, uint32_t likely, const ice_field **out)
 {
     const ice_type *type = builder->type;
@@ -123,8 +123,7 @@ static ice_rc find_field(ice_ctx *ctx, ice_builder *builder, ice_slice key, uint
     }
     if (!builder->field_names && index_field_names(ctx, builder))
         return ICE_NOMEM;
-    ice_name_index alike = ice_name_index_alike((ice_name_index){ builder->field_names, type->field_count }, key);
-    const ice_named *found = alike.count == 1 ? alike.names : ice_name_index_exact(alike, key);
+    const ice_named *found = ice_name_index_find((ice_name_index){ builder->field_names, type->field_count }, key);
     if (!found)
         return ice_fail(ctx, ICE_INVALID, "the struct has no field \"%.*s\"", ICE_SLICE_ARGS(key));
     *out = &type->fields[found->place];

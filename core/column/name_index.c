@@ -49,3 +49,9 @@ const ice_named *ice_name_index_exact(ice_name_index alike, ice_slice name)
             return &alike.names[i];
     return NULL;
 }
+
+const ice_named *ice_name_index_find(ice_name_index index, ice_slice name)
+{
+    ice_name_index alike = ice_name_index_alike(index, name);
+    return alike.count == 1 ? alike.names : ice_name_index_exact(alike, name);
+}

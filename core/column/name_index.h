@@ -23,4 +23,7 @@ ice_name_index ice_name_index_alike(ice_name_index index, ice_slice name);
 /* The first that has just this name, or NULL. Looks at each in turn, so it is for such a part. */
 const ice_named *ice_name_index_exact(ice_name_index alike, ice_slice name);
 
+/* Matches as ice_type_child does: just this name, else the only one that differs in case alone, else NULL. */
+const ice_named *ice_name_index_find(ice_name_index index, ice_slice name);
+
 #endif

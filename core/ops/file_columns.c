@@ -62,11 +62,9 @@ static ice_name_mapping *mapping_of(const family *fields, const ice_field *field
     return field ? fields->mappings[field - fields->type->fields] : NULL;
 }
 
-/* Matches as ice_type_child does. */
 static const ice_field *field_with_name(const family *fields, ice_slice name)
 {
-    ice_name_index alike = ice_name_index_alike(fields->names, name);
-    const ice_named *found = alike.count == 1 ? alike.names : ice_name_index_exact(alike, name);
+    const ice_named *found = ice_name_index_find(fields->names, name);
     return found ? &fields->type->fields[found->place] : NULL;
 }
 
