@@ -1,5 +1,5 @@
 /* codec/spares.h: zstd decoders that one file's reader leaves for the next. A new one asks the processor what it can
- * do, which in a virtual machine takes as long as reading a small file. Any thread. */
+ * do, which in a virtual machine is a seventh of the time to scan a small file. Any thread. */
 #ifndef ICE_CODEC_SPARES_H
 #define ICE_CODEC_SPARES_H
 

@@ -62,7 +62,7 @@ static ice_rc sort_into(ice_ctx *ctx, const ice_slice *keys, item *from, item *t
     return ICE_OK;
 }
 
-/* Notes which of the first bytes differ among the keys. Those beyond the shortest key are taken to. */
+/* Notes which of the first bytes differ among the keys. Any beyond the shortest key count as differing. */
 static void find_differences(const ice_slice *keys, const uint32_t *rows, size_t count, size_t skipped, sample *out)
 {
     ice_slice first = keys[rows[0]];
